@@ -1,0 +1,171 @@
+//! A circuit breaker: stop using a channel that keeps failing, and probe it until it recovers.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use crate::Moment;
+
+const FAILURES_IN_A_ROW: usize = 5;
+/// The breaker also opens when half of the calls in this window failed.
+const WINDOW: Duration = Duration::from_secs(30);
+const WINDOW_CALLS: std::ops::RangeInclusive<usize> = 20..=100;
+const FIRST_PAUSE: Duration = Duration::from_secs(2);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+
+/// A vendor that hangs fails no call until the timeout, and each call made meanwhile ends in doubt.
+/// So a channel takes no more while this many are waiting and none has ended for this long.
+const STALL: (u32, Duration) = (8, Duration::from_secs(1));
+
+/// Whether a channel can take a call now.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Availability {
+    Ready,
+    /// One call may go, to see whether the channel has recovered.
+    Probe,
+    Unavailable,
+}
+
+#[derive(Debug, Default)]
+pub struct Breaker {
+    /// When each recent call ended, and whether it failed.
+    recent: VecDeque<(Moment, bool)>,
+    open: Option<Open>,
+    waiting: u32,
+    silent_since: Moment,
+}
+
+#[derive(Debug)]
+struct Open {
+    probe_at: Moment,
+    pause: Duration,
+}
+
+impl Breaker {
+    pub fn is_open(&self) -> bool {
+        self.open.is_some()
+    }
+
+    pub fn availability(&self, now: Moment) -> Availability {
+        match &self.open {
+            None if self.waiting >= STALL.0 && now.since(self.silent_since) > STALL.1 => {
+                Availability::Unavailable
+            }
+            None => Availability::Ready,
+            Some(open) if now >= open.probe_at => Availability::Probe,
+            Some(_) => Availability::Unavailable,
+        }
+    }
+
+    pub fn call_began(&mut self, now: Moment) {
+        if self.waiting == 0 {
+            self.silent_since = now;
+        }
+        self.waiting += 1;
+    }
+
+    pub fn call_ended(&mut self, now: Moment) {
+        (self.waiting, self.silent_since) = (self.waiting.saturating_sub(1), now);
+    }
+
+    /// Uses up the probe. The next is set now, so a probe that never reports cannot wedge it.
+    pub fn start_probe(&mut self, now: Moment) {
+        if let Some(open) = &mut self.open {
+            open.pause = (open.pause * 2).min(LONGEST_PAUSE);
+            open.probe_at = now + open.pause;
+        }
+    }
+
+    pub fn succeeded(&mut self, was_probe: bool, now: Moment) {
+        // A call that began before the breaker opened says nothing about the channel now.
+        if was_probe {
+            self.open = None;
+        }
+        self.observe(false, now);
+    }
+
+    pub fn failed(&mut self, now: Moment) {
+        self.observe(true, now);
+    }
+
+    /// Opens at once, for a fault that every further call would meet too.
+    pub fn trip(&mut self, now: Moment) {
+        self.recent.clear();
+        self.open.get_or_insert(Open { probe_at: now + FIRST_PAUSE, pause: FIRST_PAUSE });
+    }
+
+    fn observe(&mut self, failed: bool, now: Moment) {
+        if self.is_open() {
+            return;
+        }
+        self.recent.push_back((now, failed));
+        if self.recent.len() > *WINDOW_CALLS.end() {
+            self.recent.pop_front();
+        }
+        if !failed {
+            return;
+        }
+        let in_a_row = self.recent.iter().rev().take_while(|(_, failed)| *failed).count();
+        let windowed = self.recent.iter().filter(|(at, _)| now.since(*at) < WINDOW);
+        let (calls, failures) = (windowed.clone().count(), windowed.filter(|call| call.1).count());
+        if in_a_row >= FAILURES_IN_A_ROW || (WINDOW_CALLS.contains(&calls) && failures * 2 >= calls)
+        {
+            self.trip(now);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn at(second: i64) -> Moment {
+        Moment::from_millis(second * 1000)
+    }
+
+    fn after(calls: &str) -> Breaker {
+        let mut breaker = Breaker::default();
+        for call in calls.chars() {
+            match call {
+                'x' => breaker.failed(at(0)),
+                _ => breaker.succeeded(false, at(0)),
+            }
+        }
+        breaker
+    }
+
+    #[test]
+    fn five_failures_in_a_row_open_it() {
+        assert!(!after("xxxx.xxxx").is_open());
+        assert!(after("....xxxxx").is_open());
+    }
+
+    #[test]
+    fn half_of_a_window_failing_opens_it() {
+        assert!(!after(&"..x".repeat(40)).is_open());
+        assert!(after(&".x".repeat(10)).is_open());
+    }
+
+    #[test]
+    fn a_channel_that_falls_silent_takes_no_more_until_a_call_ends() {
+        let mut breaker = Breaker::default();
+        (0..20).for_each(|_| breaker.call_began(at(10)));
+        assert_eq!(breaker.availability(at(11)), Availability::Ready);
+        assert_eq!(breaker.availability(at(12)), Availability::Unavailable);
+        breaker.call_ended(at(12));
+        assert_eq!(breaker.availability(at(12)), Availability::Ready);
+    }
+
+    #[test]
+    fn only_a_successful_probe_closes_it() {
+        let mut breaker = after("xxxxx.");
+        assert_eq!(breaker.availability(at(1)), Availability::Unavailable);
+        assert_eq!(breaker.availability(at(2)), Availability::Probe);
+        breaker.start_probe(at(2));
+        breaker.failed(at(2));
+        assert_eq!(breaker.availability(at(5)), Availability::Unavailable);
+        assert_eq!(breaker.availability(at(6)), Availability::Probe);
+        breaker.start_probe(at(6));
+        breaker.succeeded(true, at(6));
+        assert_eq!(breaker.availability(at(6)), Availability::Ready);
+    }
+}

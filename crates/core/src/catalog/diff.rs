@@ -1,0 +1,46 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use toml::Value;
+
+use super::Catalog;
+
+/// One key that differs between two catalogs. Values are written as TOML.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Difference {
+    pub key: String,
+    pub before: Option<String>,
+    pub after: Option<String>,
+}
+
+impl Catalog {
+    /// What would change on moving to `next`. Layout, comments and spelling do not count.
+    pub fn differences(&self, next: &Self) -> Vec<Difference> {
+        let (before, after) = (self.flattened(), next.flattened());
+        let keys: BTreeSet<&String> = before.keys().chain(after.keys()).collect();
+        let changed = keys.into_iter().filter(|key| before.get(*key) != after.get(*key));
+        let difference = |key: &String| Difference {
+            key: key.clone(),
+            before: before.get(key).cloned(),
+            after: after.get(key).cloned(),
+        };
+        changed.map(difference).collect()
+    }
+
+    fn flattened(&self) -> BTreeMap<String, String> {
+        let mut values = BTreeMap::new();
+        let mut open: Vec<_> =
+            Value::try_from(self).map(|all| (String::new(), all)).into_iter().collect();
+        while let Some((path, value)) = open.pop() {
+            match value {
+                Value::Table(table) => open.extend(table.into_iter().map(|(key, value)| {
+                    (if path.is_empty() { key } else { format!("{path}.{key}") }, value)
+                })),
+                // These two say the same as leaving the key out.
+                Value::Boolean(false) => {}
+                Value::Array(items) if items.is_empty() => {}
+                value => drop(values.insert(path, value.to_string())),
+            }
+        }
+        values
+    }
+}

@@ -1,0 +1,125 @@
+//! The catalog: apps, vendor accounts, channels, templates and limit rules.
+
+mod account;
+mod diff;
+mod policy;
+mod validate;
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+pub use account::{Account, Channel, Endpoint, SecretRef, Vendor};
+pub use diff::Difference;
+pub use policy::{LimiterDown, Policy};
+use serde::{Deserialize, Serialize};
+
+use crate::limits::{Allowance, Quota, Rate, Rule, Rules, Zone};
+use crate::template::Template;
+
+pub const LARGEST_CATALOG: usize = 1 << 20;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Catalog {
+    pub policy: Policy,
+    pub apps: BTreeMap<String, App>,
+    pub accounts: BTreeMap<String, Account>,
+    pub channels: BTreeMap<String, Channel>,
+    pub templates: BTreeMap<String, Template>,
+    pub limits: BTreeMap<String, Rule>,
+}
+
+/// A calling service.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct App {
+    /// The channels that it may use, best first.
+    pub channels: Vec<String>,
+    /// Messages a second.
+    pub rate: Option<u32>,
+    pub burst: Option<u32>,
+    pub daily_quota: Option<u32>,
+}
+
+/// One thing wrong with a catalog.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Problem {
+    /// The dotted path of the key. It is empty where the file is not TOML.
+    pub key: String,
+    pub line: Option<usize>,
+    pub cause: String,
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(line) = self.line {
+            write!(f, "line {line}: ")?;
+        }
+        if !self.key.is_empty() {
+            write!(f, "{}: ", self.key)?;
+        }
+        f.write_str(&self.cause)
+    }
+}
+
+impl std::error::Error for Problem {}
+
+impl Catalog {
+    /// Reads a catalog that is to be applied, and reports all that is wrong with it.
+    pub fn parse_and_validate(source: &str) -> Result<Self, Vec<Problem>> {
+        let catalog = Self::parse(source).map_err(|problem| vec![problem])?;
+        let problems = validate::problems(&catalog);
+        if problems.is_empty() { Ok(catalog) } else { Err(problems) }
+    }
+
+    /// Reads a catalog that was applied before. A stricter release must still open it.
+    pub fn parse(source: &str) -> Result<Self, Problem> {
+        if source.len() > LARGEST_CATALOG {
+            let cause = format!("a catalog has at most {LARGEST_CATALOG} bytes");
+            return Err(Problem { key: String::new(), line: None, cause });
+        }
+        // Only the message is kept: the library's own display quotes the line, secrets and all.
+        let problem = |key: String, error: &toml::de::Error| Problem {
+            key: key.trim_matches('.').to_owned(),
+            line: error.span().and_then(|span| source.get(..span.start)).map(line_number),
+            cause: error.message().trim().to_owned(),
+        };
+        let document =
+            toml::Deserializer::parse(source).map_err(|error| problem(String::new(), &error))?;
+        let mut catalog: Self = serde_path_to_error::deserialize(document)
+            .map_err(|error| problem(error.path().to_string(), error.inner()))?;
+        for (name, rule) in Rules::defaults() {
+            catalog.limits.entry(name.to_owned()).or_insert(rule);
+        }
+        Ok(catalog)
+    }
+
+    pub fn rules(&self) -> Rules {
+        Rules::new(&self.limits, self.policy.separate_code_allowance)
+    }
+
+    pub fn allowance_of(&self, app_name: &str) -> Allowance {
+        let app = self.apps.get(app_name);
+        let rate = app.and_then(|app| {
+            app.rate.map(|per_second| Rate { per_second, burst: app.burst.unwrap_or(per_second) })
+        });
+        let quota = app.and_then(|app| app.daily_quota).map(|per_day| Quota {
+            per_day,
+            zone: self.policy.quota_zone.clone().unwrap_or_else(Zone::shanghai),
+        });
+        Allowance { name: format!("app:{app_name}"), rate, quota }
+    }
+
+    /// The channels that can carry `template` for `app`, best first.
+    pub fn route<'a>(&'a self, app: &str, template: &Template) -> Vec<&'a str> {
+        let channels = self.apps.get(app).into_iter().flat_map(|app| &app.channels);
+        channels.filter(|name| template.channels.contains_key(*name)).map(String::as_str).collect()
+    }
+}
+
+fn line_number(text_before: &str) -> usize {
+    text_before.matches('\n').count() + 1
+}
+
+#[cfg(test)]
+mod tests;

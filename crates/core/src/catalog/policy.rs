@@ -1,0 +1,62 @@
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::limits::Zone;
+use crate::{Category, Period};
+
+/// Choices that hold for the whole platform.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Policy {
+    /// Counts login codes apart from a number's other messages, under every rule.
+    pub separate_code_allowance: bool,
+    /// Where the day of an app's `daily_quota` is counted.
+    pub quota_zone: Option<Zone>,
+    /// The pause before each retry. Moving to an untried channel needs none and uses none.
+    pub retries: Vec<Period>,
+    /// How long a worker has to call the vendor and record the answer.
+    pub lease: Period,
+    /// How long a vendor must keep saying that it lacks a message before it is believed.
+    pub settling_time: Period,
+    /// When to give up on settling a doubt.
+    pub doubt_timeout: Period,
+    /// When to start asking the vendor about a missing receipt.
+    pub receipt_query_after: Period,
+    /// When to stop waiting for a receipt.
+    pub receipt_timeout: Period,
+    pub when_limiter_down: BTreeMap<Category, LimiterDown>,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            separate_code_allowance: false,
+            quota_zone: None,
+            retries: [1, 2, 4].map(Period::secs).into(),
+            lease: Period::secs(15),
+            settling_time: Period::secs(30),
+            doubt_timeout: Period::secs(10 * 60),
+            receipt_query_after: Period::secs(60),
+            receipt_timeout: Period::secs(72 * 3600),
+            when_limiter_down: BTreeMap::new(),
+        }
+    }
+}
+
+impl Policy {
+    pub fn when_limiter_down(&self, category: Category) -> LimiterDown {
+        self.when_limiter_down.get(&category).copied().unwrap_or_default()
+    }
+}
+
+/// What the gateway does while it cannot reach the shared counters.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LimiterDown {
+    /// Count in this process's memory.
+    #[default]
+    Local,
+    Allow,
+    Deny,
+}

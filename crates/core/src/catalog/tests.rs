@@ -1,0 +1,66 @@
+use super::*;
+
+const DEMO: &str = include_str!("../../../../examples/catalog.toml");
+
+fn problems_after(old: &str, new: &str) -> String {
+    assert!(DEMO.contains(old), "{old}");
+    let problems = Catalog::parse_and_validate(&DEMO.replacen(old, new, 1)).unwrap_err();
+    problems.iter().map(|problem| format!("{problem}\n")).collect()
+}
+
+#[test]
+fn a_catalog_saved_on_windows_is_the_same_catalog() {
+    let windows = format!("\u{feff}{}", DEMO.replace('\n', "\r\n"));
+    let clean = Catalog::parse_and_validate(DEMO).unwrap();
+    assert_eq!(Catalog::parse_and_validate(&windows).unwrap(), clean);
+}
+
+#[test]
+fn a_mistake_is_reported_with_its_key_and_cause() {
+    for (old, new, report) in [
+        ("gap = \"60s\"", "gap = \"soon\"", "limits.cooldown.gap: \"soon\" is not a length of"),
+        ("gap = \"60s\"", "gapp = \"60s\"", "limits.cooldown.gapp: unknown field `gapp`"),
+        ("gap = \"60s\"", "count = 3", "limits.cooldown: give `gap`, or `count` and `window`"),
+        ("gap = \"60s\"", "gap = ", "line "),
+        ("zone = \"Asia/Shanghai\"", "zone = \"Beijing\"", "limits.daily.zone: \"Beijing\" is not"),
+        ("\"backup\"]", "\"spare\"]", "apps.demo.channels: there is no \"spare\" under [channels]"),
+        ("${code}", "${code", "templates.login_code.body: a `${` has no closing `}`"),
+        ("${code}", "${pin}", "templates.login_code.params.code: the body has no ${code}"),
+        ("timeout = \"5s\"", "timeout = \"1m\"", "accounts.primary.timeout: must be above 0 and"),
+        ("access_key_id =", "key =", "accounts.primary.credentials.access_key_id: is missing"),
+    ] {
+        let problems = problems_after(old, new);
+        assert!(problems.contains(report), "{problems}");
+    }
+}
+
+#[test]
+fn a_pasted_secret_is_refused_without_being_repeated() {
+    let problems = problems_after("env:PRIMARY_KEY_SECRET", "hunter2");
+    assert!(problems.contains("access_key_secret: a catalog holds no secrets"), "{problems}");
+    assert!(!problems.contains("hunter2"));
+}
+
+#[test]
+fn the_difference_lists_changed_values_only() {
+    let before = Catalog::parse(DEMO).unwrap();
+    let edited = DEMO.replace("\"60s\"", "\"1 minute\"").replace("per_day = 10", "per_day = 5");
+    assert_eq!(
+        before.differences(&Catalog::parse(&edited).unwrap()),
+        [Difference {
+            key: "limits.daily.per_day".into(),
+            before: Some("10".into()),
+            after: Some("5".into())
+        }]
+    );
+}
+
+#[test]
+fn a_route_keeps_the_apps_order_and_skips_channels_without_the_template() {
+    let catalog = Catalog::parse(DEMO).unwrap();
+    let mut template = catalog.templates["promo"].clone();
+    assert_eq!(catalog.route("demo", &template), ["primary", "backup"]);
+    template.channels.remove("primary");
+    assert_eq!(catalog.route("demo", &template), ["backup"]);
+    assert!(catalog.route("stranger", &template).is_empty());
+}

@@ -1,0 +1,170 @@
+//! The checks that span several keys, which the types alone cannot make.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use super::{Account, App, Catalog, Problem};
+use crate::Period;
+use crate::lifecycle::MOST_RETRIES;
+use crate::template::{LONGEST_TEXT, LONGEST_TTL, Params, Template};
+
+const MOST_RULES: usize = 32;
+/// Room in a lease, beyond the vendor call, for claiming and recording.
+const LEASE_MARGIN: Duration = Duration::from_secs(1);
+
+pub(super) fn problems(catalog: &Catalog) -> Vec<Problem> {
+    let mut review = Review { catalog, problems: Vec::new() };
+    review.policy();
+    review.each("apps", &catalog.apps, Review::app);
+    review.each("accounts", &catalog.accounts, Review::account);
+    review.each("channels", &catalog.channels, |review, key, channel| {
+        review.known(&format!("{key}.account"), [&channel.account], "accounts", &catalog.accounts);
+    });
+    review.each("templates", &catalog.templates, Review::template);
+    review.each("limits", &catalog.limits, |review, key, rule| {
+        if let (false, Err(cause)) = (rule.disabled, rule.measure()) {
+            review.report(key, cause);
+        }
+        review.known(&format!("{key}.apps"), &rule.apps, "apps", &catalog.apps);
+        review.known(&format!("{key}.templates"), &rule.templates, "templates", &catalog.templates);
+    });
+    if catalog.limits.len() > MOST_RULES {
+        review.report("limits", format!("there can be at most {MOST_RULES} rules"));
+    }
+    review.problems
+}
+
+struct Review<'a> {
+    catalog: &'a Catalog,
+    problems: Vec<Problem>,
+}
+
+impl Review<'_> {
+    fn report(&mut self, key: impl Into<String>, cause: impl Into<String>) {
+        self.problems.push(Problem { key: key.into(), line: None, cause: cause.into() });
+    }
+
+    fn each<T>(
+        &mut self,
+        section: &str,
+        entries: &BTreeMap<String, T>,
+        check: impl Fn(&mut Self, &str, &T),
+    ) {
+        for (name, entry) in entries {
+            let key = format!("{section}.{name}");
+            // Names go into URLs, Redis keys and metric labels as they are.
+            let plain = name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'));
+            if !plain || !(1..=64).contains(&name.len()) {
+                self.report(&key, "a name is 1 to 64 ASCII letters, digits, `_` and `-`");
+            }
+            check(self, &key, entry);
+        }
+    }
+
+    fn known<'n, T>(
+        &mut self,
+        key: &str,
+        names: impl IntoIterator<Item = &'n String>,
+        section: &str,
+        entries: &BTreeMap<String, T>,
+    ) {
+        let mut seen = BTreeSet::new();
+        for name in names {
+            if !entries.contains_key(name) {
+                self.report(key, format!("there is no {name:?} under [{section}]"));
+            } else if !seen.insert(name) {
+                self.report(key, format!("{name:?} is listed twice"));
+            }
+        }
+    }
+
+    fn policy(&mut self) {
+        let policy = &self.catalog.policy;
+        if policy.retries.len() > MOST_RETRIES {
+            self.report("policy.retries", format!("there can be at most {MOST_RETRIES} retries"));
+        }
+        for (key, period) in [
+            ("settling_time", policy.settling_time),
+            ("receipt_query_after", policy.receipt_query_after),
+            ("receipt_timeout", policy.receipt_timeout),
+        ] {
+            if period < Period::secs(1) {
+                self.report(format!("policy.{key}"), "must be at least 1s");
+            }
+        }
+        if policy.doubt_timeout <= policy.settling_time {
+            self.report("policy.doubt_timeout", "must be longer than policy.settling_time");
+        }
+    }
+
+    fn app(&mut self, key: &str, app: &App) {
+        self.known(&format!("{key}.channels"), &app.channels, "channels", &self.catalog.channels);
+        if app.channels.is_empty() {
+            self.report(format!("{key}.channels"), "list at least one channel");
+        }
+        for (field, value) in [("rate", app.rate), ("burst", app.burst)] {
+            if value == Some(0) {
+                self.report(format!("{key}.{field}"), "cannot be 0; leave it out for no limit");
+            }
+        }
+        if app.burst.is_some() && app.rate.is_none() {
+            self.report(format!("{key}.burst"), "needs a `rate`");
+        }
+    }
+
+    fn account(&mut self, key: &str, account: &Account) {
+        let needed = account.vendor.credential_names();
+        for name in needed.iter().filter(|name| !account.credentials.contains_key(**name)) {
+            self.report(format!("{key}.credentials.{name}"), "is missing");
+        }
+        for name in account.credentials.keys().filter(|name| !needed.contains(&name.as_str())) {
+            let cause = format!("this vendor's credentials are {}", needed.join(", "));
+            self.report(format!("{key}.credentials.{name}"), cause);
+        }
+        let lease = self.catalog.policy.lease;
+        if account.timeout.0.is_zero() || account.timeout.0 + LEASE_MARGIN > lease.0 {
+            let cause = format!("must be above 0 and at least 1s under policy.lease ({lease})");
+            self.report(format!("{key}.timeout"), cause);
+        }
+        if account.query_rate == 0 {
+            self.report(format!("{key}.query_rate"), "must be at least 1");
+        }
+    }
+
+    fn template(&mut self, key: &str, template: &Template) {
+        let catalog = self.catalog;
+        self.known(&format!("{key}.apps"), &template.apps, "apps", &catalog.apps);
+        let mapped = template.channels.keys();
+        self.known(&format!("{key}.channels"), mapped, "channels", &catalog.channels);
+        for app in template.apps.iter().filter(|app| catalog.apps.contains_key(*app)) {
+            if catalog.route(app, template).is_empty() {
+                let cause = format!("none of these channels is open to the app {app:?}");
+                self.report(format!("{key}.channels"), cause);
+            }
+        }
+        for (channel, _) in template.channels.iter().filter(|(_, it)| it.id.trim().is_empty()) {
+            self.report(format!("{key}.channels.{channel}.id"), "is empty");
+        }
+        if template.signature.trim().is_empty() || template.signature.contains(['【', '】']) {
+            self.report(format!("{key}.signature"), "give the sender's name, without 【】");
+        }
+        let names = template.body.param_names();
+        let fixed = template.body.fill(&Params::new());
+        if fixed.trim().is_empty() {
+            self.report(format!("{key}.body"), "needs text of its own, besides parameters");
+        }
+        if fixed.chars().chain(template.signature.chars()).count() + 2 > LONGEST_TEXT {
+            let cause = format!("is over {LONGEST_TEXT} characters with its signature");
+            self.report(format!("{key}.body"), cause);
+        }
+        for name in template.params.keys().filter(|name| !names.contains(name.as_str())) {
+            self.report(format!("{key}.params.{name}"), format!("the body has no ${{{name}}}"));
+        }
+        if !(Duration::from_secs(1)..=LONGEST_TTL).contains(&template.ttl()) {
+            self.report(
+                format!("{key}.ttl"),
+                format!("must be from 1s to {}", Period(LONGEST_TTL)),
+            );
+        }
+    }
+}

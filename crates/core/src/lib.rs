@@ -1,0 +1,29 @@
+//! Every decision that Hongyan takes, as pure functions. Callers bring the time and do the I/O.
+
+pub mod breaker;
+pub mod catalog;
+mod category;
+mod id;
+pub mod lifecycle;
+pub mod limits;
+mod phone;
+mod refusal;
+pub mod segments;
+pub mod template;
+mod time;
+
+pub use category::Category;
+pub use id::{AttemptId, InvalidId, MessageId};
+pub use phone::{InvalidPhoneNumber, PhoneNumber};
+pub use refusal::{Refusal, RefusalKind};
+pub use time::{Moment, Period};
+
+/// Property tests run the same cases on every machine.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(0x4859),
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

@@ -1,0 +1,230 @@
+//! What is to be done next for a message: retries, failover, doubt and reconciliation.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::attempt::Standing;
+use super::{Answer, Attempt, Ending, Outcome, Progress};
+use crate::Moment;
+use crate::breaker::Availability;
+use crate::catalog::Policy;
+
+pub const MOST_RETRIES: usize = 10;
+/// Bounds what is stored, even for attempts that use no retry.
+const MOST_ATTEMPTS: usize = 32;
+pub(super) const SHORTEST_HOLD: Duration = Duration::from_secs(1);
+const LONGEST_HOLD: Duration = Duration::from_secs(30);
+
+/// What to do when a vendor may or may not have a message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OnDoubt {
+    /// Send again at once.
+    Resend,
+    /// Ask the vendor, and send again only if it lacks the message.
+    Check,
+    /// Ask the vendor, and never send again.
+    Never,
+}
+
+/// What a message's plan depends on, besides its own progress.
+#[derive(Clone, Debug)]
+pub struct Terms<'a> {
+    pub send_at: Moment,
+    pub expires_at: Moment,
+    pub on_doubt: OnDoubt,
+    pub failover_on_undelivered: bool,
+    /// The channels that can carry it, best first.
+    pub route: Vec<&'a str>,
+    pub policy: &'a Policy,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Task {
+    Send,
+    /// The worker that claimed it has run out of time.
+    ReclaimLease,
+    /// Ask the vendor whether it has this attempt.
+    SettleDoubt(u32),
+    /// Ask the vendor how this attempt ended.
+    ChaseReceipt(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Due {
+    pub task: Task,
+    pub at: Moment,
+}
+
+/// What a worker with a free slot should do with a message that is due to be sent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dispatch<'a> {
+    Attempt { channel: &'a str, probe: bool },
+    Hold { reason: &'static str, until: Moment },
+}
+
+/// Spreads a pause by ±20%. The claim is random and stored, so every process gets one result.
+pub(super) fn jittered(pause: Duration, claim: u32) -> Duration {
+    pause * (800 + claim % 401) / 1000
+}
+
+impl Progress {
+    /// Ends the message if nothing is left to do, and otherwise says what is next.
+    pub fn advance(&mut self, terms: &Terms<'_>, now: Moment) -> Option<Due> {
+        if self.ending.is_some() {
+            return None;
+        }
+        self.plan(terms, now).map_err(|ending| self.end(ending)).ok()
+    }
+
+    /// Turns attempts whose worker fell silent into doubts.
+    pub fn reclaim_leases(&mut self, now: Moment) {
+        for attempt in &mut self.attempts {
+            if attempt.standing() == Standing::InFlight && now >= attempt.lease_until {
+                attempt.record_answer(Answer::new(Outcome::InDoubt, "LEASE_EXPIRED", now));
+            }
+        }
+    }
+
+    /// Picks a channel: the first untried one, or else a retry on the one tried longest ago.
+    pub fn dispatch<'a>(
+        &self,
+        terms: &Terms<'a>,
+        availability: impl Fn(&str) -> Availability,
+        now: Moment,
+    ) -> Dispatch<'a> {
+        let retry_at = self.retry_at(terms);
+        let may_retry = retry_at.is_some_and(|at| at <= now);
+        let choice = (terms.route.iter())
+            .map(|channel| (self.last_use_of(channel), *channel, availability(channel)))
+            .filter(|(used, _, it)| {
+                *it != Availability::Unavailable && (used.is_none() || may_retry)
+            })
+            .min_by_key(|(used, ..)| *used);
+        if let Some((_, channel, availability)) = choice {
+            return Dispatch::Attempt { channel, probe: availability == Availability::Probe };
+        }
+        match retry_at {
+            Some(until) if until > now => Dispatch::Hold { reason: "RETRYING", until },
+            _ => {
+                // Looking less often as it ages keeps a long outage from becoming database load.
+                let pause = (now.since(terms.send_at) / 10).clamp(SHORTEST_HOLD, LONGEST_HOLD);
+                Dispatch::Hold { reason: "NO_CHANNEL_AVAILABLE", until: now + pause }
+            }
+        }
+    }
+
+    fn plan(&self, terms: &Terms<'_>, now: Moment) -> Result<Due, Ending> {
+        if self.find(Standing::Delivered).is_some() {
+            return Err(Ending::Settled);
+        }
+        if let Some(attempt) = self.find(Standing::InFlight) {
+            return Ok(Due { task: Task::ReclaimLease, at: attempt.lease_until });
+        }
+        if let Some(attempt) = self.find(Standing::Submitted) {
+            return chase_receipt(attempt, terms.policy, now);
+        }
+        let Some(last) = self.attempts.last() else {
+            return self.plan_send(terms, now);
+        };
+        let next = match last.standing() {
+            Standing::Rejected(_) => Err(Ending::Settled),
+            Standing::Undelivered if !self.may_fail_over(terms) => Err(Ending::Settled),
+            Standing::InDoubt if !self.may_resend_blindly(terms) => {
+                return match settle_doubt(last, terms.policy, now)? {
+                    Some(query) => Ok(query),
+                    None if terms.on_doubt == OnDoubt::Never => Err(Ending::NotRepeated),
+                    None => self.plan_send(terms, now),
+                };
+            }
+            _ => self.plan_send(terms, now),
+        };
+        // No more will be sent, but a blind resend may have left a doubt that can be settled.
+        next.or_else(|ending| {
+            let doubt = self.find(Standing::InDoubt).ok_or(ending.clone())?;
+            settle_doubt(doubt, terms.policy, now)?.ok_or(ending)
+        })
+    }
+
+    fn plan_send(&self, terms: &Terms<'_>, now: Moment) -> Result<Due, Ending> {
+        if now >= terms.expires_at {
+            return Err(Ending::Expired);
+        }
+        if terms.route.is_empty() {
+            return Err(Ending::Blocked("NO_ROUTE".into()));
+        }
+        let ready_at = match self.retry_at(terms) {
+            _ if self.attempts.len() >= MOST_ATTEMPTS => return Err(Ending::RetriesExhausted),
+            _ if self.has_untried_channel(terms) => terms.send_at,
+            Some(at) => at,
+            None => return Err(Ending::RetriesExhausted),
+        };
+        let held_until = self.hold.as_ref().map_or(ready_at, |(_, until)| *until);
+        Ok(Due { task: Task::Send, at: ready_at.max(held_until).min(terms.expires_at) })
+    }
+
+    /// When a channel that was tried may be tried again, if a retry is left.
+    fn retry_at(&self, terms: &Terms<'_>) -> Option<Moment> {
+        let last = self.attempts.last().filter(|last| last.standing() != Standing::Undelivered)?;
+        let is_retry = |(index, attempt): &(usize, &Attempt)| {
+            let mut earlier = self.attempts.iter().take(*index);
+            !attempt.probe && earlier.any(|earlier| earlier.channel == attempt.channel)
+        };
+        let used = self.attempts.iter().enumerate().filter(is_retry).count();
+        let pause = terms.policy.retries.get(used)?;
+        Some(last.answered_at() + jittered(pause.0, last.claim))
+    }
+
+    fn last_use_of(&self, channel: &str) -> Option<usize> {
+        self.attempts.iter().rposition(|attempt| attempt.channel == channel)
+    }
+
+    fn has_untried_channel(&self, terms: &Terms<'_>) -> bool {
+        terms.route.iter().any(|channel| self.last_use_of(channel).is_none())
+    }
+
+    fn may_fail_over(&self, terms: &Terms<'_>) -> bool {
+        let mut receipts = self.attempts.iter().filter_map(|attempt| attempt.receipt.as_ref());
+        terms.failover_on_undelivered
+            && self.has_untried_channel(terms)
+            && !receipts.any(|receipt| receipt.number_at_fault)
+    }
+
+    /// Only the first doubt is resent without asking, or a slow vendor would get every retry.
+    fn may_resend_blindly(&self, terms: &Terms<'_>) -> bool {
+        let sends = self.attempts.iter().filter(|attempt| attempt.vendor_may_have_it());
+        terms.on_doubt == OnDoubt::Resend && sends.count() == 1
+    }
+}
+
+/// Asks at doubling intervals, since a receipt that is late tends to be very late.
+fn chase_receipt(attempt: &Attempt, policy: &Policy, now: Moment) -> Result<Due, Ending> {
+    let since = attempt.answered_at();
+    let deadline = since + policy.receipt_timeout.0;
+    if now >= deadline {
+        return Err(Ending::NoReceipt);
+    }
+    let asked = attempt.queried_at.unwrap_or(since);
+    let at = asked + asked.since(since).max(policy.receipt_query_after.0);
+    Ok(Due { task: Task::ChaseReceipt(attempt.claim), at: at.min(deadline) })
+}
+
+/// Gives the next query, or none once the vendor has lacked the attempt for a settling time.
+fn settle_doubt(attempt: &Attempt, policy: &Policy, now: Moment) -> Result<Option<Due>, Ending> {
+    let (since, settling) = (attempt.answered_at(), policy.settling_time.0);
+    let interval = settling / 3;
+    let asked_twice = |(first, latest): (Moment, Moment)| latest.since(first) >= interval;
+    if attempt.absent.is_some_and(|span| asked_twice(span) && span.1.since(since) >= settling) {
+        return Ok(None);
+    }
+    let deadline = since + policy.doubt_timeout.0;
+    if now >= deadline {
+        return Err(Ending::DoubtUnsettled);
+    }
+    let mut at = attempt.queried_at.unwrap_or(since) + interval;
+    if let Some((first, _)) = attempt.absent {
+        at = at.max(first + interval).max(since + settling);
+    }
+    Ok(Some(Due { task: Task::SettleDoubt(attempt.claim), at: at.min(deadline) }))
+}

@@ -1,0 +1,226 @@
+use serde::{Deserialize, Serialize};
+
+use super::attempt::{Standing, is_default};
+use super::{Answer, Attempt, Finding, Outcome, Receipt};
+use crate::Moment;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum State {
+    Queued,
+    Sending,
+    Submitted,
+    Delivered,
+    Undelivered,
+    Unknown,
+    Failed,
+    Expired,
+    Cancelled,
+}
+
+impl State {
+    pub fn is_final(self) -> bool {
+        !matches!(self, Self::Queued | Self::Sending | Self::Submitted)
+    }
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Queued => "QUEUED",
+            Self::Sending => "SENDING",
+            Self::Submitted => "SUBMITTED",
+            Self::Delivered => "DELIVERED",
+            Self::Undelivered => "UNDELIVERED",
+            Self::Unknown => "UNKNOWN",
+            Self::Failed => "FAILED",
+            Self::Expired => "EXPIRED",
+            Self::Cancelled => "CANCELLED",
+        }
+    }
+}
+
+/// Why no more will be done for a message. Facts that arrive later can still correct its state.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    /// Its attempts say how it ended.
+    Settled,
+    Cancelled,
+    Expired,
+    /// A rule stopped it at dispatch, for this reason.
+    Blocked(String),
+    RetriesExhausted,
+    NoReceipt,
+    /// The vendor could not say whether it had the message.
+    DoubtUnsettled,
+    /// The vendor seems not to have it, and its policy forbids a second send.
+    NotRepeated,
+}
+
+/// The part of a message that changes.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Progress {
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub attempts: Vec<Attempt>,
+    /// Why it was last held back, and until when.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) hold: Option<(String, Moment)>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) ending: Option<Ending>,
+    /// It replays a message that may have arrived.
+    #[serde(default, skip_serializing_if = "is_default")]
+    repeats_doubtful: bool,
+}
+
+impl Progress {
+    /// The start of a message that replays one with this history.
+    pub fn replay(&self) -> Self {
+        let repeats_doubtful = self.repeats_doubtful || self.attempts.iter().any(may_have_arrived);
+        Self { repeats_doubtful, ..Self::default() }
+    }
+
+    pub fn state(&self) -> State {
+        if self.any(Standing::Delivered) {
+            return State::Delivered;
+        }
+        let unanswered = self.any(Standing::InFlight) || self.any(Standing::InDoubt);
+        match &self.ending {
+            None if self.any(Standing::Submitted) => State::Submitted,
+            None if unanswered => State::Sending,
+            None => State::Queued,
+            Some(_) if unanswered || self.any(Standing::Submitted) => State::Unknown,
+            Some(_) if self.any(Standing::Undelivered) => State::Undelivered,
+            Some(Ending::Cancelled) => State::Cancelled,
+            Some(Ending::Expired) => State::Expired,
+            Some(_) => State::Failed,
+        }
+    }
+
+    /// Why the message is in its state. It is empty while all goes well.
+    pub fn reason(&self) -> &str {
+        let held_for = self.hold.as_ref().map(|(reason, _)| reason.as_str());
+        let last = self.attempts.last().map(Attempt::standing);
+        match (self.state(), &self.ending, last) {
+            (State::Delivered, ..) => "DELIVERED",
+            (State::Submitted, ..) | (State::Sending, _, Some(Standing::InFlight)) => "",
+            (State::Sending, ..) => "IN_DOUBT",
+            (State::Queued, _, None) => held_for.unwrap_or_default(),
+            (State::Queued, ..) => held_for.unwrap_or("RETRYING"),
+            (State::Unknown, ..) if self.any(Standing::Submitted) => "NO_RECEIPT",
+            (State::Unknown, ..) => "IN_DOUBT",
+            (State::Undelivered, ..) => "NOT_DELIVERED",
+            (State::Cancelled, ..) => "CANCELLED",
+            (State::Expired, ..) => held_for.unwrap_or("TTL_EXPIRED"),
+            (State::Failed, _, Some(Standing::Rejected(outcome))) => outcome.as_str(),
+            (State::Failed, Some(Ending::Blocked(reason)), _) => reason,
+            (State::Failed, Some(Ending::RetriesExhausted), _) => "RETRIES_EXHAUSTED",
+            (State::Failed, ..) => Outcome::NotSent.as_str(),
+        }
+    }
+
+    /// Whether a vendor may have been given the text more than once.
+    pub fn possible_duplicate(&self) -> bool {
+        let sends = self.attempts.iter().filter(|attempt| attempt.vendor_may_have_it()).count();
+        sends + usize::from(self.repeats_doubtful) > 1
+    }
+
+    /// Whether the message has to be counted against its number.
+    pub fn vendor_may_have_it(&self) -> bool {
+        self.attempts.iter().any(Attempt::vendor_may_have_it)
+    }
+
+    /// Whether a person should decide what becomes of it.
+    pub fn is_dead_letter(&self) -> bool {
+        match (&self.ending, self.state()) {
+            (Some(Ending::RetriesExhausted), State::Failed | State::Unknown) => true,
+            (Some(Ending::DoubtUnsettled), state) => {
+                matches!(state, State::Unknown | State::Failed)
+            }
+            _ => false,
+        }
+    }
+
+    pub fn record_answer(&mut self, claim: u32, answer: Answer) {
+        let Answer { outcome, at, .. } = answer;
+        let Some(attempt) = self.attempt_mut(claim) else { return };
+        let awaited = attempt.standing() == Standing::InFlight;
+        attempt.record_answer(answer);
+        let failed_probe = attempt.probe && attempt.standing() == Standing::NotSent;
+        // These cost nothing and may repeat for hours, so they leave a reason and no attempt.
+        if awaited && (outcome == Outcome::Throttled || failed_probe) {
+            self.attempts.retain(|attempt| attempt.claim != claim);
+            let reason = if failed_probe { "NO_CHANNEL_AVAILABLE" } else { "VENDOR_THROTTLED" };
+            self.hold(reason, at + super::plan::jittered(super::plan::SHORTEST_HOLD, claim));
+        }
+    }
+
+    pub fn record_receipt(&mut self, claim: u32, receipt: Receipt) {
+        if let Some(attempt) = self.attempt_mut(claim) {
+            attempt.record_receipt(receipt);
+        }
+    }
+
+    /// Notes that the vendor is about to be asked, so that no other worker asks too.
+    pub fn record_query(&mut self, claim: u32, now: Moment) {
+        if let Some(attempt) = self.attempt_mut(claim) {
+            attempt.queried_at = Some(now);
+        }
+    }
+
+    pub fn record_finding(&mut self, claim: u32, finding: Finding, now: Moment) {
+        if let Some(attempt) = self.attempt_mut(claim) {
+            attempt.record_finding(finding, now);
+        }
+    }
+
+    pub fn begin(&mut self, attempt: Attempt) {
+        self.hold = None;
+        self.attempts.push(attempt);
+    }
+
+    /// Takes back a claim whose vendor call was never begun.
+    pub fn withdraw(&mut self, claim: u32) {
+        self.attempts.retain(|attempt| attempt.claim != claim);
+    }
+
+    /// Puts the next attempt off. Should the message expire first, this is its reason.
+    pub fn hold(&mut self, reason: &str, until: Moment) {
+        self.hold = Some((reason.to_owned(), until));
+    }
+
+    /// Stops further attempts. The first ending stands.
+    pub fn end(&mut self, ending: Ending) {
+        self.ending.get_or_insert(ending);
+    }
+
+    /// Cancels the message if nothing is on its way, and says whether it is now cancelled.
+    pub fn cancel(&mut self) -> bool {
+        if self.state() == State::Queued && !self.vendor_may_have_it() {
+            self.end(Ending::Cancelled);
+        }
+        self.state() == State::Cancelled
+    }
+
+    /// The attempt whose vendor call has not been answered yet.
+    pub fn in_flight(&self) -> Option<&Attempt> {
+        self.find(Standing::InFlight)
+    }
+
+    pub fn attempt(&self, claim: u32) -> Option<&Attempt> {
+        self.attempts.iter().find(|attempt| attempt.claim == claim)
+    }
+
+    fn attempt_mut(&mut self, claim: u32) -> Option<&mut Attempt> {
+        self.attempts.iter_mut().find(|attempt| attempt.claim == claim)
+    }
+
+    pub(super) fn find(&self, standing: Standing) -> Option<&Attempt> {
+        self.attempts.iter().rfind(|attempt| attempt.standing() == standing)
+    }
+
+    fn any(&self, standing: Standing) -> bool {
+        self.find(standing).is_some()
+    }
+}
+
+fn may_have_arrived(attempt: &Attempt) -> bool {
+    attempt.vendor_may_have_it() && attempt.standing() != Standing::Undelivered
+}

@@ -1,0 +1,230 @@
+//! Templates, and the checks that turn a caller's parameters into text.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::lifecycle::OnDoubt;
+use crate::{Category, Period, PhoneNumber, Refusal};
+
+pub type Params = BTreeMap<String, String>;
+
+pub const LONGEST_TEXT: usize = 500;
+pub const LONGEST_TTL: Duration = Duration::from_secs(72 * 3600);
+const DEFAULT_PARAM_LENGTH: usize = 200;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Template {
+    /// The apps that may send it.
+    pub apps: Vec<String>,
+    pub category: Category,
+    /// The sender's name, without the brackets that the vendor adds.
+    pub signature: String,
+    pub body: Body,
+    pub ttl: Option<Period>,
+    pub on_doubt: Option<OnDoubt>,
+    /// Try another channel after a failed receipt whose cause is not the number.
+    #[serde(default)]
+    pub failover_on_undelivered: bool,
+    #[serde(default)]
+    pub params: BTreeMap<String, ParamRule>,
+    /// What each channel's vendor calls this template.
+    pub channels: BTreeMap<String, VendorTemplate>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ParamRule {
+    pub max_length: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct VendorTemplate {
+    pub id: String,
+}
+
+impl Template {
+    pub fn ttl(&self) -> Duration {
+        let usual = match self.category {
+            Category::Verification => Period::secs(5 * 60),
+            Category::Notification | Category::Marketing => Period::secs(24 * 3600),
+        };
+        self.ttl.unwrap_or(usual).0
+    }
+
+    pub fn on_doubt(&self) -> OnDoubt {
+        self.on_doubt.unwrap_or(match self.category {
+            Category::Verification => OnDoubt::Resend,
+            Category::Notification => OnDoubt::Check,
+            Category::Marketing => OnDoubt::Never,
+        })
+    }
+
+    /// Whether the two are one version: they differ at most in how they are sent.
+    pub fn says_the_same_as(&self, other: &Self) -> bool {
+        (self.category, &self.signature, &self.body)
+            == (other.category, &other.signature, &other.body)
+    }
+
+    /// Checks `params` and gives the text that the handset will show.
+    pub fn render(&self, params: &Params, to: &PhoneNumber) -> Result<String, Refusal> {
+        self.check(params)?;
+        let body = self.body.fill(params);
+        let text = match to.mainland_digits() {
+            Some(_) => format!("【{}】{body}", self.signature),
+            None => body,
+        };
+        let length = text.chars().count();
+        if length > LONGEST_TEXT {
+            let message = format!("the text has {length} characters; the most is {LONGEST_TEXT}");
+            return Err(Refusal::invalid("TEXT_TOO_LONG", message));
+        }
+        Ok(text)
+    }
+
+    fn check(&self, params: &Params) -> Result<(), Refusal> {
+        let refuse = |reason, name: &str, problem: &str| {
+            let name = Refusal::quotable(name);
+            Err(Refusal::invalid(reason, format!("parameter {name:?} {problem}"))
+                .with("parameter", name))
+        };
+        let names = self.body.param_names();
+        if let Some(name) = names.iter().find(|name| !params.contains_key(**name)) {
+            return refuse("MISSING_PARAMETER", name, "is missing");
+        }
+        for (name, value) in params {
+            if !names.contains(name.as_str()) {
+                return refuse("UNKNOWN_PARAMETER", name, "is not in the template");
+            }
+            let most = self.params.get(name).map_or(DEFAULT_PARAM_LENGTH, |rule| rule.max_length);
+            if value.chars().nth(most).is_some() {
+                return refuse("PARAMETER_TOO_LONG", name, &format!("is over {most} characters"));
+            }
+            if value.chars().any(|c| c.is_control() && !matches!(c, '\n' | '\r')) {
+                return refuse("INVALID_PARAMETER", name, "holds a control character");
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Text with `${name}` slots. It is split once, so a value is never searched for slots.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Body {
+    opening: String,
+    /// Each slot's name, and the text that follows it.
+    slots: Vec<(String, String)>,
+}
+
+impl Body {
+    pub fn param_names(&self) -> BTreeSet<&str> {
+        self.slots.iter().map(|(name, _)| name.as_str()).collect()
+    }
+
+    /// Fills the slots. One with no value is left empty.
+    pub fn fill(&self, params: &Params) -> String {
+        let mut text = self.opening.clone();
+        for (name, following) in &self.slots {
+            text.push_str(params.get(name).map_or("", String::as_str));
+            text.push_str(following);
+        }
+        text
+    }
+}
+
+impl TryFrom<String> for Body {
+    type Error = &'static str;
+
+    fn try_from(source: String) -> Result<Self, Self::Error> {
+        let mut pieces = source.split("${");
+        let opening = pieces.next().unwrap_or_default().to_owned();
+        let slots = pieces.map(|piece| {
+            let (name, following) = piece.split_once('}').ok_or("a `${` has no closing `}`")?;
+            if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+                return Err("a parameter's name is made of ASCII letters, digits and `_`");
+            }
+            Ok((name.to_owned(), following.to_owned()))
+        });
+        Ok(Self { opening, slots: slots.collect::<Result<_, _>>()? })
+    }
+}
+
+impl From<Body> for String {
+    fn from(body: Body) -> Self {
+        let slots = body.slots.iter().map(|(name, following)| format!("${{{name}}}{following}"));
+        std::iter::once(body.opening.clone()).chain(slots).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn template(body: &str) -> Template {
+        toml::from_str(&format!(
+            r#"apps = []
+               category = "notification"
+               signature = "鸿雁"
+               body = "{body}"
+               params.a.max_length = 4
+               params.long.max_length = 500
+               channels = {{}}"#
+        ))
+        .unwrap()
+    }
+
+    fn render(body: &str, params: &[(&str, &str)]) -> Result<String, Refusal> {
+        let params = params.iter().map(|(k, v)| (k.to_string(), v.to_string())).collect();
+        template(body).render(&params, &"13800138000".parse().unwrap())
+    }
+
+    #[test]
+    fn a_value_that_looks_like_a_slot_stays_text() {
+        let text = render("${a} then ${b}", &[("a", "${b}"), ("b", "${a}")]);
+        assert_eq!(text.unwrap(), "【鸿雁】${b} then ${a}");
+    }
+
+    #[test]
+    fn a_wrong_parameter_is_refused_by_name() {
+        for (params, reason, name) in [
+            (&[][..], "MISSING_PARAMETER", "a"),
+            (&[("a", "1"), ("z", "2")], "UNKNOWN_PARAMETER", "z"),
+            (&[("a", "一二三四五")], "PARAMETER_TOO_LONG", "a"),
+            (&[("a", "\0")], "INVALID_PARAMETER", "a"),
+        ] {
+            let refusal = render("${a}", params).unwrap_err();
+            assert_eq!((refusal.reason, refusal.metadata["parameter"].as_str()), (reason, name));
+        }
+        assert!(render("${a}", &[("a", "一二三四")]).is_ok());
+    }
+
+    #[test]
+    fn the_signature_counts_towards_500_characters() {
+        assert!(render("${long}", &[("long", &"字".repeat(496))]).is_ok());
+        let refusal = render("${long}", &[("long", &"字".repeat(497))]).unwrap_err();
+        assert_eq!(refusal.reason, "TEXT_TOO_LONG");
+    }
+
+    #[test]
+    fn the_signature_is_for_the_mainland_only() {
+        let london = "+447400123456".parse().unwrap();
+        assert_eq!(template("Hello").render(&Params::new(), &london).unwrap(), "Hello");
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_body_is_stored_as_it_was_written(source in "(\\$\\{[a-c]{0,2}\\}?|[a$}{ 字]){0,8}") {
+            if let Ok(body) = Body::try_from(source.clone()) {
+                prop_assert_eq!(String::from(body), source);
+            }
+        }
+    }
+}
