@@ -1,0 +1,177 @@
+-- "Sealed" columns hold a key id, a nonce and AES-256-GCM-SIV ciphertext. Columns named *_hash hold
+-- 128 bits of an HMAC under the index key, as uuid because that type is compact and quick.
+
+-- The index key is permanent. Data keys can be added. The master key wraps them all.
+CREATE TABLE keyring (
+    id smallint PRIMARY KEY,
+    purpose text NOT NULL CHECK (purpose IN ('index', 'data')),
+    wrapped bytea NOT NULL
+);
+
+CREATE TABLE catalogs (
+    revision bigint PRIMARY KEY,
+    source text NOT NULL,
+    applied_at timestamptz NOT NULL DEFAULT now()
+);
+
+-- Every wording that a template has had, for the messages that were accepted with it.
+CREATE TABLE template_versions (
+    name text NOT NULL,
+    version integer NOT NULL,
+    definition json NOT NULL,
+    PRIMARY KEY (name, version)
+);
+
+CREATE TABLE api_keys (
+    id uuid PRIMARY KEY,
+    app text NOT NULL,
+    label text NOT NULL,
+    secret_hash uuid NOT NULL UNIQUE,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    revoked_at timestamptz
+);
+
+-- One row, raised by every change to the three tables above. Each process polls it.
+CREATE TABLE config_generation (
+    only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    generation bigint NOT NULL
+);
+INSERT INTO config_generation (generation) VALUES (0);
+
+-- Apart from messages, because a unique key cannot span their partitions.
+CREATE TABLE requests (
+    request_hash uuid PRIMARY KEY,
+    content_hash uuid NOT NULL,
+    message_id uuid NOT NULL
+);
+
+-- What never changes. Ids are version 7 UUIDs, so a range of ids is a range of time.
+CREATE TABLE messages (
+    id uuid PRIMARY KEY,
+    phone_hash uuid NOT NULL,
+    request_hash uuid NOT NULL,
+    replay_of uuid,
+    send_at timestamptz NOT NULL,
+    expires_at timestamptz NOT NULL,
+    template_version integer NOT NULL,
+    segments integer NOT NULL,
+    app text NOT NULL,
+    template text NOT NULL,
+    category text NOT NULL,
+    -- Sealed: the number and the request id.
+    envelope bytea NOT NULL,
+    -- Sealed. Null for a login code, whose parameters are in pending and go with that row.
+    params bytea
+) PARTITION BY RANGE (id);
+CREATE INDEX ON messages (phone_hash, id);
+CREATE INDEX ON messages (app, id);
+
+-- The progress of unfinished messages. It is the only table that workers poll.
+CREATE TABLE pending (
+    id uuid PRIMARY KEY,
+    due_at timestamptz NOT NULL,
+    updated_at timestamptz NOT NULL,
+    revision integer NOT NULL,
+    -- What is due: a send in one of the categories, or 'lease', 'doubt' or 'receipt'.
+    lane text NOT NULL,
+    state text NOT NULL CHECK (state IN ('QUEUED', 'SENDING', 'SUBMITTED')),
+    -- The attempts and what is known of them. The state is derived from these.
+    facts json NOT NULL,
+    code bytea
+) WITH (autovacuum_vacuum_scale_factor = 0.05, autovacuum_vacuum_cost_delay = 0, vacuum_truncate = false);
+CREATE INDEX ON pending (lane, due_at);
+
+-- Where that progress moves when the message is final.
+CREATE TABLE results (
+    id uuid PRIMARY KEY,
+    updated_at timestamptz NOT NULL,
+    revision integer NOT NULL,
+    state text NOT NULL CHECK (state NOT IN ('QUEUED', 'SENDING', 'SUBMITTED')),
+    reason text NOT NULL,
+    facts json NOT NULL
+) PARTITION BY RANGE (id);
+CREATE INDEX ON results (state, id) WHERE state <> 'DELIVERED';
+
+-- The handset guard: the sends that count against each number, written with every claim.
+CREATE TABLE handsets (
+    phone_hash uuid PRIMARY KEY,
+    last_message uuid NOT NULL,
+    lapses_at timestamptz NOT NULL,
+    revision integer NOT NULL,
+    history json NOT NULL
+) WITH (fillfactor = 90);
+
+-- Vendors' pushes that have been acknowledged and not yet applied.
+CREATE TABLE inbox (
+    id uuid PRIMARY KEY,
+    received_at timestamptz NOT NULL,
+    due_at timestamptz NOT NULL,
+    account text NOT NULL,
+    -- Sealed.
+    payload bytea NOT NULL
+) WITH (autovacuum_vacuum_scale_factor = 0.05, vacuum_truncate = false);
+CREATE INDEX ON inbox (due_at);
+
+CREATE TABLE dead_letters (
+    -- For a message, the message's id.
+    id uuid PRIMARY KEY,
+    replay_id uuid,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    kind text NOT NULL CHECK (kind IN ('message', 'receipt', 'record')),
+    state text NOT NULL DEFAULT 'open' CHECK (state IN ('open', 'replayed', 'discarded', 'settled')),
+    reason text NOT NULL,
+    source text NOT NULL,
+    -- Sealed: what could not be read.
+    payload bytea
+);
+
+-- Each LATERAL ... LIMIT 1 forces a look-up by key. Left free, the planner picks a full scan while
+-- a table is nearly empty, and a prepared statement keeps that plan when the table has grown.
+CREATE VIEW message_details AS
+SELECT m.id, m.phone_hash, m.request_hash, m.replay_of, m.send_at, m.expires_at,
+       m.template_version, m.segments, m.app, m.template, m.category, m.envelope,
+       coalesce(m.params, p.code) AS params,
+       p.lane, p.due_at,
+       coalesce(p.updated_at, r.updated_at) AS updated_at,
+       coalesce(p.revision, r.revision) AS revision,
+       coalesce(p.state, r.state) AS state,
+       coalesce(p.facts, r.facts)::text AS facts,
+       coalesce(h.revision, 0) AS handset_revision,
+       h.history::text AS handset_history,
+       other.due_at AS handset_leased_until
+FROM messages m
+LEFT JOIN LATERAL (SELECT * FROM pending WHERE id = m.id LIMIT 1) p ON true
+LEFT JOIN LATERAL (SELECT * FROM results WHERE id = m.id AND p.id IS NULL LIMIT 1) r ON true
+LEFT JOIN LATERAL (
+    SELECT * FROM handsets WHERE phone_hash = m.phone_hash AND p.id IS NOT NULL LIMIT 1
+) h ON true
+LEFT JOIN LATERAL (
+    SELECT * FROM pending WHERE id = h.last_message AND h.last_message <> m.id LIMIT 1
+) other ON other.lane = 'lease';
+
+-- Makes the partitions from yesterday to a week ahead, one for each UTC day.
+CREATE FUNCTION add_partitions() RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    today date := (now() AT TIME ZONE 'UTC')::date;
+    parent text;
+    child text;
+    bounds text[];
+BEGIN
+    PERFORM pg_advisory_xact_lock(hashtext('hongyan partitions'));
+    FOR ahead IN -1..7 LOOP
+        SELECT array_agg(
+                   rpad(lpad(to_hex((today + ahead + edge - date '1970-01-01') * 86400000::bigint), 12, '0'), 32, '0')
+                   ORDER BY edge)
+        INTO bounds FROM generate_series(0, 1) edge;
+        FOREACH parent IN ARRAY ARRAY['messages', 'results'] LOOP
+            child := parent || '_' || to_char(today + ahead, 'YYYYMMDD');
+            CONTINUE WHEN EXISTS (
+                SELECT FROM pg_class WHERE relname = child AND pg_table_is_visible(oid));
+            -- Attaching, unlike CREATE TABLE ... PARTITION OF, does not block writers.
+            EXECUTE format('CREATE TABLE %I (LIKE %I INCLUDING CONSTRAINTS)', child, parent);
+            EXECUTE format('ALTER TABLE %I ATTACH PARTITION %I FOR VALUES FROM (%L) TO (%L)',
+                           parent, child, bounds[1], bounds[2]);
+        END LOOP;
+    END LOOP;
+END
+$$;

@@ -1,0 +1,10 @@
+-- Returns a row only if no other catalog has taken this revision.
+WITH applied AS (
+    INSERT INTO catalogs (revision, source) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING revision
+), versioned AS (
+    INSERT INTO template_versions (name, version, definition)
+    SELECT name, version, definition::json
+    FROM applied, unnest($3::text[], $4::integer[], $5::text[]) AS template (name, version, definition)
+    ON CONFLICT (name, version) DO UPDATE SET definition = excluded.definition
+)
+UPDATE config_generation SET generation = generation + 1 FROM applied RETURNING applied.revision

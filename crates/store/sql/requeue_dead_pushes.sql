@@ -1,0 +1,9 @@
+-- A push keeps its id, so one that still cannot be read reopens the same dead letter.
+WITH taken AS (
+    UPDATE dead_letters SET state = 'replayed'
+    WHERE id = ANY ($1) AND kind = 'receipt' AND state = 'open'
+    RETURNING id, source, payload
+)
+INSERT INTO inbox (id, received_at, due_at, account, payload)
+SELECT id, now(), now(), source, payload FROM taken
+ON CONFLICT DO NOTHING

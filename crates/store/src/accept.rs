@@ -1,0 +1,101 @@
+//! Storing new messages, once for each request id.
+
+use std::collections::{HashMap, HashSet};
+
+use hongyan_core::lifecycle::Progress;
+use hongyan_core::limits::{History, Subject};
+use hongyan_core::template::Params;
+use hongyan_core::{MessageId, Moment};
+use sqlx::Row;
+use uuid::Uuid;
+
+use crate::message::{Stored, to_json};
+use crate::time::Ts;
+use crate::{Envelope, Hash, Lane, Message, Result, Store, column};
+
+pub struct NewMessage<'a> {
+    pub subject: Subject<'a>,
+    pub template_version: i32,
+    pub envelope: &'a Envelope,
+    pub params: &'a Params,
+    pub segments: u32,
+    pub phone_hash: Hash,
+    pub request_hash: Hash,
+    pub content_hash: Hash,
+    pub replay_of: Option<MessageId>,
+    pub progress: Progress,
+    pub send_at: Moment,
+    pub expires_at: Moment,
+    /// When the sweep should take it, if no worker has by then.
+    pub due_at: Moment,
+}
+
+impl Store {
+    /// The content hash and the message of each of these requests that has been accepted before.
+    pub async fn find_requests(&self, hashes: &[Hash]) -> Result<HashMap<Hash, (Hash, Message)>> {
+        let query = sqlx::query(include_str!("../sql/find_requests.sql")).bind(hashes);
+        let rows = self.fetch(query).await?;
+        let entry = |row| {
+            let message = Message::from_row(row)?;
+            Ok((message.request_hash, (row.try_get("content_hash")?, message)))
+        };
+        rows.iter().map(entry).collect()
+    }
+
+    /// Commits the messages. It gives None for each whose request id another has just taken.
+    pub async fn insert(&self, new: &[NewMessage<'_>]) -> Result<Vec<Option<Message>>> {
+        let messages = new.iter().map(|new| self.prepare(new)).collect::<Result<Vec<_>>>()?;
+        let facts = new.iter().map(|new| to_json(&new.progress)).collect::<Result<Vec<_>>>()?;
+        let query = sqlx::query(include_str!("../sql/insert_messages_if_new.sql"))
+            .bind(column(&messages, |m| m.id.uuid()))
+            .bind(column(&messages, |m| m.phone_hash))
+            .bind(column(&messages, |m| m.request_hash))
+            .bind(column(new, |m| m.content_hash))
+            .bind(column(&messages, |m| m.replay_of.map(MessageId::uuid)))
+            .bind(column(&messages, |m| Ts(m.send_at)))
+            .bind(column(&messages, |m| Ts(m.expires_at)))
+            .bind(column(new, |m| Ts(m.due_at)))
+            .bind(column(&messages, |m| m.template_version))
+            .bind(column(&messages, |m| m.segments))
+            .bind(column(&messages, |m| m.app.as_str()))
+            .bind(column(&messages, |m| m.template.as_str()))
+            .bind(column(&messages, |m| m.category.as_str()))
+            .bind(facts)
+            .bind(column(&messages, |m| m.envelope.as_slice()))
+            .bind(column(&messages, |m| m.params.as_deref()));
+        let rows = self.fetch(query).await?;
+        let stored =
+            rows.iter().map(|row| row.try_get(0)).collect::<sqlx::Result<HashSet<Uuid>>>()?;
+        Ok(messages.into_iter().map(|m| stored.contains(&m.id.uuid()).then_some(m)).collect())
+    }
+
+    fn prepare(&self, new: &NewMessage<'_>) -> Result<Message> {
+        let id = Uuid::now_v7();
+        let seal = |json: String| self.keyring().seal(id, json.as_bytes());
+        Ok(Message {
+            id: MessageId::from_uuid(id),
+            app: new.subject.app.to_owned(),
+            template: new.subject.template.to_owned(),
+            template_version: new.template_version,
+            category: new.subject.category,
+            segments: new.segments as i32,
+            phone_hash: new.phone_hash,
+            request_hash: new.request_hash,
+            replay_of: new.replay_of,
+            send_at: new.send_at,
+            expires_at: new.expires_at,
+            updated_at: self.now(),
+            revision: 1,
+            progress: new.progress.clone(),
+            handset: History::default(),
+            handset_leased_until: None,
+            envelope: seal(to_json(&(new.envelope.to.e164(), &new.envelope.request_id))?)?,
+            params: Some(seal(to_json(new.params)?)?),
+            stored: Stored {
+                progress: new.progress.clone(),
+                due: Some((Lane::Send(new.subject.category), new.due_at)),
+                ..Stored::default()
+            },
+        })
+    }
+}

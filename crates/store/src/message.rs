@@ -1,0 +1,145 @@
+//! A stored message, as read.
+
+use std::time::Duration;
+
+use hongyan_core::lifecycle::{Progress, Task};
+use hongyan_core::limits::{History, Subject};
+use hongyan_core::template::Params;
+use hongyan_core::{Category, MessageId, Moment, PhoneNumber};
+use sqlx::Row;
+use sqlx::postgres::PgRow;
+
+use crate::time::Ts;
+use crate::{Error, Hash, Keyring, Lane, Result, Snapshot};
+
+/// After a longer call, the vendor may have got the message well after it was claimed.
+const PROMPT_CALL: Duration = Duration::from_millis(500);
+
+/// Who a message is for, and what its sender called it.
+#[derive(Clone, Debug)]
+pub struct Envelope {
+    pub to: PhoneNumber,
+    pub request_id: String,
+}
+
+/// Change `progress` or `handset`, then [`Store::save`](crate::Store::save) it.
+#[derive(Clone, Debug)]
+pub struct Message {
+    pub id: MessageId,
+    pub app: String,
+    pub template: String,
+    pub template_version: i32,
+    pub category: Category,
+    pub segments: i32,
+    pub phone_hash: Hash,
+    pub request_hash: Hash,
+    pub replay_of: Option<MessageId>,
+    pub send_at: Moment,
+    pub expires_at: Moment,
+    pub updated_at: Moment,
+    pub revision: i32,
+    pub progress: Progress,
+    /// What the number has been sent. It is read only while the message is unfinished.
+    pub handset: History,
+    /// When the lease ends on another message that is being sent to this number.
+    pub handset_leased_until: Option<Moment>,
+    pub(crate) envelope: Vec<u8>,
+    pub(crate) params: Option<Vec<u8>>,
+    pub(crate) stored: Stored,
+}
+
+/// What the database held at this revision.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Stored {
+    pub progress: Progress,
+    /// None once the message is final.
+    pub due: Option<(Lane, Moment)>,
+    pub handset: History,
+    pub handset_revision: i32,
+}
+
+impl Message {
+    pub(crate) fn from_row(row: &PgRow) -> Result<Self> {
+        let moment = |name| row.try_get::<Ts, _>(name).map(|at| at.0);
+        let maybe = |name| row.try_get::<Option<Ts>, _>(name).map(|at| at.map(|at| at.0));
+        let progress: Progress = from_json(row.try_get("facts")?)?;
+        let lane: Option<&str> = row.try_get("lane")?;
+        let history: Option<&str> = row.try_get("handset_history")?;
+        let handset: History = history.map(from_json).transpose()?.unwrap_or_default();
+        Ok(Self {
+            id: MessageId::from_uuid(row.try_get("id")?),
+            app: row.try_get("app")?,
+            template: row.try_get("template")?,
+            template_version: row.try_get("template_version")?,
+            category: Category::from_name(row.try_get("category")?)
+                .ok_or(Error::Unreadable("a category"))?,
+            segments: row.try_get("segments")?,
+            phone_hash: row.try_get("phone_hash")?,
+            request_hash: row.try_get("request_hash")?,
+            replay_of: row.try_get::<Option<_>, _>("replay_of")?.map(MessageId::from_uuid),
+            send_at: moment("send_at")?,
+            expires_at: moment("expires_at")?,
+            updated_at: moment("updated_at")?,
+            revision: row.try_get("revision")?,
+            progress: progress.clone(),
+            handset: handset.clone(),
+            handset_leased_until: maybe("handset_leased_until")?,
+            envelope: row.try_get("envelope")?,
+            params: row.try_get("params")?,
+            stored: Stored {
+                progress,
+                due: lane.and_then(Lane::from_name).zip(maybe("due_at")?),
+                handset,
+                handset_revision: row.try_get("handset_revision")?,
+            },
+        })
+    }
+
+    pub fn envelope(&self, keyring: &Keyring) -> Result<Envelope> {
+        let plain = keyring.open(self.id.uuid(), &self.envelope)?;
+        let (to, request_id) =
+            serde_json::from_slice(&plain).map_err(|_| Error::Unreadable("an envelope"))?;
+        Ok(Envelope { to: PhoneNumber::from_stored(to), request_id })
+    }
+
+    /// None for a login code that is final: its parameters have been erased.
+    pub fn params(&self, keyring: &Keyring) -> Result<Option<Params>> {
+        let Some(sealed) = &self.params else { return Ok(None) };
+        let plain = keyring.open(self.id.uuid(), sealed)?;
+        serde_json::from_slice(&plain).map_err(|_| Error::Unreadable("parameters"))
+    }
+
+    pub fn subject(&self) -> Subject<'_> {
+        Subject { app: &self.app, template: &self.template, category: self.category }
+    }
+
+    /// The task that is ripe for it now, if any. It ends the message if its time has run out.
+    pub fn task(&mut self, snapshot: &Snapshot, now: Moment) -> Option<Task> {
+        let due = self.progress.advance(&snapshot.terms_of(self), now)?;
+        (due.at <= now).then_some(due.task)
+    }
+
+    /// Works out what follows from the changes made since it was read.
+    pub(crate) fn conclude(&mut self, snapshot: &Snapshot, now: Moment) -> Option<(Lane, Moment)> {
+        let call_began = self.stored.progress.in_flight().map(|attempt| attempt.started_at);
+        if let (Some(began), None) = (call_began, self.progress.in_flight()) {
+            let token = self.request_hash.token();
+            if !self.progress.vendor_may_have_it() {
+                // Otherwise a message that keeps failing would keep others from the number.
+                self.handset.forget(token);
+            } else if now.since(began) > PROMPT_CALL {
+                self.handset.record(&snapshot.rules.checks(self.subject()), token, now);
+            }
+        }
+        let due = self.progress.advance(&snapshot.terms_of(self), now)?;
+        Some((Lane::of(due.task, self.category), due.at))
+    }
+}
+
+fn from_json<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
+    serde_json::from_str(text).map_err(|_| Error::Unreadable("a message's progress"))
+}
+
+pub(crate) fn to_json(value: &impl serde::Serialize) -> Result<String> {
+    serde_json::to_string(value).map_err(|_| Error::Unreadable("a message"))
+}

@@ -1,0 +1,221 @@
+//! Moving messages on: read, decide in `core`, and write only if nobody else has meanwhile.
+
+use std::collections::HashSet;
+
+use hongyan_core::lifecycle::Task;
+use hongyan_core::{Category, MessageId, Moment};
+use hongyan_runtime::telemetry::KeyValue;
+use sqlx::Row;
+use sqlx::postgres::PgRow;
+use uuid::Uuid;
+
+use crate::message::{Stored, to_json};
+use crate::time::Ts;
+use crate::{Error, Hash, Message, Query, Result, Store, column};
+
+const MOST_ROUNDS: usize = 32;
+
+/// Unfinished messages wait in separate lanes, so that a backlog in one delays no other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lane {
+    Send(Category),
+    Lease,
+    Doubt,
+    Receipt,
+}
+
+impl Lane {
+    pub(crate) fn of(task: Task, category: Category) -> Self {
+        match task {
+            Task::Send => Self::Send(category),
+            Task::ReclaimLease => Self::Lease,
+            Task::SettleDoubt(_) => Self::Doubt,
+            Task::ChaseReceipt(_) => Self::Receipt,
+        }
+    }
+
+    pub(crate) fn from_name(name: &str) -> Option<Self> {
+        let sends = Category::ALL.map(Self::Send).into_iter();
+        sends.chain([Self::Lease, Self::Doubt, Self::Receipt]).find(|lane| lane.as_str() == name)
+    }
+
+    fn as_str(self) -> &'static str {
+        match self {
+            Self::Send(category) => category.as_str(),
+            Self::Lease => "lease",
+            Self::Doubt => "doubt",
+            Self::Receipt => "receipt",
+        }
+    }
+}
+
+/// One message's write.
+struct Change<'a> {
+    message: &'a Message,
+    due: Option<(Lane, Moment)>,
+    facts: String,
+    /// Set if the number's history is to be written too.
+    history: Option<String>,
+}
+
+impl Store {
+    /// Reads the messages that exist among these.
+    pub async fn load(&self, ids: &[MessageId]) -> Result<Vec<Message>> {
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        let query = sqlx::query(include_str!("../sql/load_messages.sql"));
+        self.load_with(query.bind(column(ids, |id| id.uuid()))).await
+    }
+
+    /// Reads the messages that have been due for longest in a lane.
+    pub async fn load_due(&self, lane: Lane, limit: usize) -> Result<Vec<Message>> {
+        let query = sqlx::query(include_str!("../sql/load_due.sql"));
+        self.load_with(query.bind(lane.as_str()).bind(Ts(self.now())).bind(limit as i64)).await
+    }
+
+    /// Reads the latest messages to each of these numbers.
+    pub async fn load_recent_to(&self, numbers: &[Hash]) -> Result<Vec<Message>> {
+        let query = sqlx::query(include_str!("../sql/load_recent_to_numbers.sql"));
+        self.load_with(query.bind(numbers)).await
+    }
+
+    async fn load_with(&self, query: Query<'_>) -> Result<Vec<Message>> {
+        // A row that cannot be read must not hold up those read with it.
+        let readable = |row: &PgRow| {
+            Message::from_row(row).inspect_err(|error| error.log("read a message")).ok()
+        };
+        let messages: Vec<_> = self.fetch(query).await?.iter().filter_map(readable).collect();
+        // The gateway may have had a new catalog a moment before this process.
+        let snapshot = self.snapshot();
+        if messages.iter().any(|message| snapshot.terms_of(message).route.is_empty()) {
+            self.refresh().await?;
+        }
+        Ok(messages)
+    }
+
+    /// Applies `change` to each message and saves it, reading afresh and applying it again wherever
+    /// another writer came first. It gives the messages as saved, in no fixed order.
+    pub async fn update(
+        &self,
+        mut messages: Vec<Message>,
+        mut change: impl FnMut(&mut Message),
+    ) -> Result<Vec<Message>> {
+        let mut done = Vec::with_capacity(messages.len());
+        for _ in 0..MOST_ROUNDS {
+            messages.iter_mut().for_each(&mut change);
+            let saved = self.save(&mut messages).await?;
+            let mut lost = Vec::new();
+            for (message, saved) in messages.into_iter().zip(saved) {
+                if saved { done.push(message) } else { lost.push(message.id) }
+            }
+            if lost.is_empty() {
+                return Ok(done);
+            }
+            messages = self.load(&lost).await?;
+        }
+        Err(Error::Contended)
+    }
+
+    /// Writes each message, with what is next due for it, unless it or its number has changed
+    /// since it was read. It says which are now stored as they stand.
+    pub async fn save(&self, messages: &mut [Message]) -> Result<Vec<bool>> {
+        let (snapshot, now) = (self.snapshot(), self.now());
+        let dues: Vec<_> = messages.iter_mut().map(|it| it.conclude(&snapshot, now)).collect();
+
+        let mut saved = vec![false; messages.len()];
+        let (mut unfinished, mut finished, mut tried) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut ids, mut numbers) = (HashSet::new(), HashSet::new());
+        for (index, (message, due)) in messages.iter().zip(&dues).enumerate() {
+            let Stored { progress, due: was_due, handset, .. } = &message.stored;
+            // A stored time may be later than needed, to give Kafka a head start. One that is too
+            // early, or in the wrong lane, would make the sweep spin.
+            let in_place = match (due, was_due) {
+                (Some(due), Some(was)) => due.0 == was.0 && due.1 <= was.1,
+                _ => due == was_due,
+            };
+            if message.progress == *progress && in_place {
+                saved[index] = true;
+                continue;
+            }
+            let counts = message.handset != *handset;
+            // A statement can change a row only once, so a second change must wait for a reread.
+            if !ids.insert(message.id) || (counts && !numbers.insert(message.phone_hash)) {
+                continue;
+            }
+            let history = counts.then(|| to_json(&message.handset)).transpose()?;
+            let change = Change { message, due: *due, facts: to_json(&message.progress)?, history };
+            if was_due.is_some() {
+                unfinished.push(change)
+            } else {
+                finished.push(change)
+            }
+            tried.push(index);
+        }
+
+        let mut written = self.write_unfinished(unfinished).await?;
+        written.extend(self.write_finished(finished).await?);
+        for index in tried {
+            let message = &mut messages[index];
+            if written.contains(&message.id.uuid()) {
+                saved[index] = true;
+                if message.stored.due.is_some() && dues[index].is_none() {
+                    let category = KeyValue::new("category", message.category.as_str());
+                    let state = KeyValue::new("state", message.progress.state().as_str());
+                    self.shared.finished.add(1, &[category, state]);
+                }
+                message.revision += 1;
+                message.updated_at = now;
+                let counted = i32::from(message.handset != message.stored.handset);
+                message.stored = Stored {
+                    progress: message.progress.clone(),
+                    due: dues[index],
+                    handset: message.handset.clone(),
+                    handset_revision: message.stored.handset_revision + counted,
+                };
+            }
+        }
+        Ok(saved)
+    }
+
+    async fn write_unfinished(&self, mut changes: Vec<Change<'_>>) -> Result<HashSet<Uuid>> {
+        if changes.is_empty() {
+            return Ok(HashSet::new());
+        }
+        changes.sort_unstable_by_key(|change| change.message.id);
+        let query = common_columns(include_str!("../sql/save_pending_if_unchanged.sql"), &changes)
+            .bind(column(&changes, |c| c.due.map(|(lane, _)| lane.as_str())))
+            .bind(column(&changes, |c| c.due.map(|(_, at)| Ts(at))))
+            .bind(column(&changes, |c| {
+                c.message.progress.is_dead_letter().then_some(&*c.message.app)
+            }))
+            .bind(column(&changes, |c| c.history.is_some().then_some(c.message.phone_hash)))
+            .bind(column(&changes, |c| c.message.stored.handset_revision))
+            .bind(column(&changes, |c| c.history.as_deref()))
+            .bind(column(&changes, |c| Ts(c.message.handset.lapses())));
+        self.fetch_ids(query).await
+    }
+
+    async fn write_finished(&self, changes: Vec<Change<'_>>) -> Result<HashSet<Uuid>> {
+        if changes.is_empty() {
+            return Ok(HashSet::new());
+        }
+        let query =
+            common_columns(include_str!("../sql/correct_results_if_unchanged.sql"), &changes)
+                .bind(column(&changes, |c| c.message.progress.is_dead_letter()));
+        self.fetch_ids(query).await
+    }
+
+    async fn fetch_ids(&self, query: Query<'_>) -> Result<HashSet<Uuid>> {
+        self.fetch(query).await?.iter().map(|row| Ok(row.try_get(0)?)).collect()
+    }
+}
+
+fn common_columns<'q>(sql: &'static str, changes: &[Change<'_>]) -> Query<'q> {
+    sqlx::query(sql)
+        .bind(column(changes, |c| c.message.id.uuid()))
+        .bind(column(changes, |c| c.message.revision))
+        .bind(column(changes, |c| c.message.progress.state().as_str()))
+        .bind(column(changes, |c| c.message.progress.reason()))
+        .bind(column(changes, |c| c.facts.as_str()))
+}

@@ -1,0 +1,98 @@
+use std::collections::{BTreeMap, HashMap};
+
+use hongyan_core::catalog::Catalog;
+use hongyan_core::lifecycle::{OnDoubt, Terms};
+use hongyan_core::limits::Rules;
+use hongyan_core::template::Template;
+use sqlx::{PgPool, Row};
+
+use crate::{Error, Hash, Message, Result, STATEMENT_TIMEOUT, fetch};
+
+/// The catalog and the apps' keys, as they were at one time.
+pub struct Snapshot {
+    /// Rises with every change to either.
+    pub generation: i64,
+    pub revision: i64,
+    pub source: String,
+    pub catalog: Catalog,
+    pub rules: Rules,
+    versions: HashMap<String, BTreeMap<i32, Template>>,
+    apps_by_key: HashMap<Hash, String>,
+}
+
+impl Snapshot {
+    pub(crate) fn before_loading() -> Self {
+        let catalog = Catalog::default();
+        Self {
+            generation: -1,
+            revision: 0,
+            source: String::new(),
+            rules: catalog.rules(),
+            catalog,
+            versions: HashMap::new(),
+            apps_by_key: HashMap::new(),
+        }
+    }
+
+    /// A change between these reads raises the generation, so the next poll loads again.
+    pub(crate) async fn load(pool: &PgPool, generation: i64) -> Result<Self> {
+        let read = |sql: &'static str| fetch(pool, STATEMENT_TIMEOUT, sqlx::query(sql));
+        let mut snapshot = Self { generation, ..Self::before_loading() };
+        for row in read("SELECT revision, source FROM catalogs ORDER BY 1 DESC LIMIT 1").await? {
+            (snapshot.revision, snapshot.source) = (row.try_get(0)?, row.try_get(1)?);
+        }
+        snapshot.catalog = Catalog::parse(&snapshot.source)
+            .map_err(|_| Error::Unreadable("the stored catalog"))?;
+        snapshot.rules = snapshot.catalog.rules();
+        // Read after the catalog, so that every template in it has its version.
+        for row in read("SELECT name, version, definition::text FROM template_versions").await? {
+            let template = serde_json::from_str(row.try_get(2)?);
+            let template = template.map_err(|_| Error::Unreadable("a stored template"))?;
+            snapshot.versions.entry(row.try_get(0)?).or_default().insert(row.try_get(1)?, template);
+        }
+        for row in read("SELECT secret_hash, app FROM api_keys WHERE revoked_at IS NULL").await? {
+            snapshot.apps_by_key.insert(row.try_get(0)?, row.try_get(1)?);
+        }
+        Ok(snapshot)
+    }
+
+    /// The app that a key belongs to, if the key is live and the app is still in the catalog.
+    pub fn app_with_key(&self, key: Hash) -> Option<&str> {
+        let app = self.apps_by_key.get(&key)?;
+        self.catalog.apps.contains_key(app).then_some(app)
+    }
+
+    /// A template that `app` may send today, with its version.
+    pub fn template_for(&self, app: &str, name: &str) -> Option<(i32, &Template)> {
+        let template = self.catalog.templates.get(name)?;
+        let open_to_app = template.apps.iter().any(|allowed| allowed == app);
+        open_to_app.then_some((self.version_of(name, template)?, template))
+    }
+
+    pub(crate) fn version_of(&self, name: &str, template: &Template) -> Option<i32> {
+        let mut versions = self.versions.get(name)?.iter().rev();
+        versions.find(|(_, known)| known.says_the_same_as(template)).map(|(version, _)| *version)
+    }
+
+    pub(crate) fn next_version(&self, name: &str) -> i32 {
+        let latest = self.versions.get(name).and_then(BTreeMap::last_key_value);
+        latest.map_or(1, |(version, _)| version + 1)
+    }
+
+    /// The wording that a message was accepted with, and the latest way to send that wording.
+    pub fn template_of(&self, message: &Message) -> Option<&Template> {
+        self.versions.get(&message.template)?.get(&message.template_version)
+    }
+
+    pub fn terms_of(&self, message: &Message) -> Terms<'_> {
+        let template = self.template_of(message);
+        Terms {
+            send_at: message.send_at,
+            expires_at: message.expires_at,
+            on_doubt: template.map_or(OnDoubt::Never, Template::on_doubt),
+            failover_on_undelivered: template.is_some_and(|it| it.failover_on_undelivered),
+            route: template.map(|it| self.catalog.route(&message.app, it)).unwrap_or_default(),
+            policy: &self.catalog.policy,
+        }
+    }
+}
