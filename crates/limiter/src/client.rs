@@ -1,0 +1,158 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use hongyan_core::catalog::LimiterDown;
+use hongyan_core::limits::{Allowance, Rate, Token};
+use hongyan_proto::internal::ReleaseRequest;
+use hongyan_proto::internal::limiter_service_client::LimiterServiceClient;
+use hongyan_runtime::{Dependency, Process, Settings, SettingsError};
+use tokio::time::{sleep, timeout};
+use tonic::metadata::AsciiMetadataValue;
+use tonic::transport::{Channel, Endpoint};
+use tonic::{Request, Response, Status};
+
+use crate::{Batch, Counters, MemoryCounters, Release, Verdict, decide, wire};
+
+const TIMEOUT: Duration = Duration::from_secs(1);
+pub(crate) const PROBE_EVERY: Duration = Duration::from_millis(500);
+const NUMBERS_IN_MEMORY: usize = 200_000;
+
+/// The shared counters cannot be reached, and the policy is to refuse.
+#[derive(Debug)]
+pub struct LimiterUnavailable;
+
+/// Counts at the limiter service if there is one and it is up, and otherwise in memory.
+#[derive(Clone)]
+pub struct Limiter {
+    local: Arc<MemoryCounters>,
+    remote: Option<Remote>,
+}
+
+#[derive(Clone)]
+struct Remote {
+    client: LimiterServiceClient<Channel>,
+    authorization: AsciiMetadataValue,
+    /// While it is down only the probe calls it, so requests pay no timeout.
+    limiter: Dependency,
+}
+
+impl Limiter {
+    pub fn in_memory() -> Self {
+        Self { local: Arc::new(MemoryCounters::holding(NUMBERS_IN_MEMORY)), remote: None }
+    }
+
+    /// Uses the service at `limiter_url`, which may be down for now.
+    pub async fn connect(process: &mut Process) -> anyhow::Result<Self> {
+        let settings = &process.settings;
+        let key = Settings::key("limiter_key", &settings.limiter_key)?;
+        let url = Settings::required("limiter_url", &settings.limiter_url)?;
+        let endpoint = Endpoint::from_shared(url.clone())
+            .ok()
+            .filter(|endpoint| endpoint.uri().scheme_str() == Some("http"))
+            .ok_or_else(|| SettingsError::new("limiter_url", "is not like http://host:port"))?
+            .connect_timeout(TIMEOUT)
+            .http2_keep_alive_interval(TIMEOUT * 5)
+            .keep_alive_timeout(TIMEOUT * 3);
+        let remote = Remote {
+            client: LimiterServiceClient::new(endpoint.connect_lazy()),
+            authorization: format!("Bearer {key}").parse()?,
+            limiter: process.health.dependency("limiter"),
+        };
+        remote.probe().await;
+        let prober = remote.clone();
+        process.spawn_support(async move {
+            loop {
+                sleep(PROBE_EVERY).await;
+                prober.probe().await;
+            }
+        });
+        Ok(Self { remote: Some(remote), ..Self::in_memory() })
+    }
+
+    pub async fn reserve(
+        &self,
+        batch: &Batch,
+        when_down: LimiterDown,
+    ) -> Result<Vec<Verdict>, LimiterUnavailable> {
+        if batch.reservations.is_empty() {
+            return Ok(Vec::new());
+        }
+        if let Some(remote) = &self.remote {
+            if remote.limiter.is_up()
+                && let Some(verdicts) = remote.reserve(batch).await
+            {
+                return Ok(verdicts);
+            }
+            match when_down {
+                LimiterDown::Local => {}
+                LimiterDown::Allow => return Ok(vec![Verdict::Granted; batch.reservations.len()]),
+                LimiterDown::Deny => return Err(LimiterUnavailable),
+            }
+        }
+        decide(&*self.local, batch, None).await.map_err(|_| LimiterUnavailable)
+    }
+
+    /// Takes up to `wanted` from an allowance, and says how many it got.
+    pub async fn take(&self, allowance: &Allowance, wanted: usize) -> usize {
+        let mut batch = Batch::default();
+        for _ in 0..wanted {
+            batch.add(allowance.clone(), [0; 16], Token(0), Vec::new());
+        }
+        let verdicts = self.reserve(&batch, LimiterDown::Local).await.unwrap_or_default();
+        verdicts.iter().filter(|verdict| **verdict == Verdict::Granted).count()
+    }
+
+    /// Best effort: a release that is lost only makes a caller wait the usual time.
+    pub async fn release(&self, releases: &[Release]) {
+        if releases.is_empty() {
+            return;
+        }
+        let _ = self.local.release(releases).await;
+        if let Some(remote) = self.remote.as_ref().filter(|remote| remote.limiter.is_up()) {
+            let releases = releases.iter().map(wire::encode_release).collect();
+            let request = remote.request(ReleaseRequest { releases });
+            remote.answer(remote.client.clone().release(request)).await;
+        }
+    }
+}
+
+/// A batch that goes all the way to Redis and writes there.
+pub(crate) fn probe() -> Batch {
+    let rate = Some(Rate { per_second: 1, burst: 1 });
+    let mut batch = Batch::default();
+    batch.add(Allowance { name: "probe".into(), rate, quota: None }, [0; 16], Token(0), Vec::new());
+    batch
+}
+
+impl Remote {
+    async fn probe(&self) {
+        if self.reserve(&probe()).await.is_some() {
+            self.limiter.mark_up();
+        }
+    }
+
+    async fn reserve(&self, batch: &Batch) -> Option<Vec<Verdict>> {
+        let request = self.request(wire::encode_batch(batch));
+        let verdicts = self.answer(self.client.clone().reserve(request)).await?.verdicts;
+        let complete = verdicts.len() == batch.reservations.len();
+        verdicts.into_iter().map(wire::decode_verdict).collect::<Option<_>>().filter(|_| complete)
+    }
+
+    fn request<T>(&self, message: T) -> Request<T> {
+        let mut request = Request::new(message);
+        request.metadata_mut().insert("authorization", self.authorization.clone());
+        request
+    }
+
+    async fn answer<T>(
+        &self,
+        call: impl Future<Output = Result<Response<T>, Status>>,
+    ) -> Option<T> {
+        match timeout(TIMEOUT, call).await {
+            Ok(Ok(response)) => return Some(response.into_inner()),
+            Ok(Err(status)) => self.limiter.mark_down(status.message()),
+            Err(_) => self.limiter.mark_down("no answer in time"),
+        }
+        None
+    }
+}

@@ -1,0 +1,131 @@
+-- All of the limiter's counting. It mirrors History and Spending in hongyan-core.
+--
+-- KEYS[1]  one number or one allowance. A call touches no other key, so it runs in a cluster.
+-- ARGV[1]  the operation: a function below, which describes its other arguments and its reply.
+-- ARGV[2]  the time in milliseconds, or '' for Redis's own clock.
+--
+-- A window is a length in milliseconds, or three successive midnights: Lua knows no time zones, and
+-- the caller's clock may be on the other side of one.
+
+local key, now = KEYS[1], tonumber(ARGV[2])
+if not now then
+  local time = redis.call('TIME')
+  now = time[1] * 1000 + math.floor(time[2] / 1000)
+end
+
+local function load(empty)
+  local packed = redis.call('GET', key)
+  return packed and cmsgpack.unpack(packed) or empty
+end
+
+local function save(value, lapses)
+  if lapses > now then
+    redis.call('SET', key, cmsgpack.pack(value), 'PX', string.format('%d', lapses - now))
+  else
+    redis.call('DEL', key)
+  end
+end
+
+local function end_of(window)
+  local length = tonumber(window)
+  if length then return now + length end
+  for midnight in string.gmatch(window, '%d+') do
+    if tonumber(midnight) > now then return tonumber(midnight) end
+  end
+  return now + 86400000
+end
+
+-- A number's value is a list of {bucket, token, when it stops counting}, oldest first.
+-- An allowance's is {thousandths drained, when, used today, when today ends}.
+local operations = {}
+
+-- Arguments: token, '1' to count a send that fits, then bucket, count and window for each check.
+-- Reply: {0} it fits, {1} it was granted before, or {2, check, milliseconds to wait}.
+function operations.reserve()
+  local token, history, repeated = ARGV[3], {}, false
+  for _, send in ipairs(load({})) do
+    if send[3] > now then
+      history[#history + 1] = send
+      repeated = repeated or send[2] == token
+    end
+  end
+
+  local blocked, uncounted = nil, {}
+  for i = 5, #ARGV, 3 do
+    local others, counted = {}, false
+    for _, send in ipairs(history) do
+      if send[1] == ARGV[i] then
+        if send[2] == token then counted = true else others[#others + 1] = send[3] end
+      end
+    end
+    table.sort(others)
+    local room_at = others[#others - tonumber(ARGV[i + 1]) + 1]
+    if room_at and (not blocked or room_at - now >= blocked[3]) then
+      blocked = { 2, (i - 5) / 3, room_at - now }
+    end
+    if not counted then uncounted[#uncounted + 1] = { ARGV[i], token, end_of(ARGV[i + 2]) } end
+  end
+  if blocked then return blocked end
+
+  if repeated or ARGV[4] == '1' then
+    local lapses = now
+    for _, send in ipairs(uncounted) do history[#history + 1] = send end
+    for _, send in ipairs(history) do lapses = math.max(lapses, send[3]) end
+    save(history, lapses)
+  end
+  return { repeated and 1 or 0 }
+end
+
+-- Arguments: token, then buckets. Only a bucket's latest send can be released.
+function operations.release()
+  local history = load({})
+  for i = 4, #ARGV do
+    for position = #history, 1, -1 do
+      if history[position][1] == ARGV[i] then
+        if history[position][2] == ARGV[3] then table.remove(history, position) end
+        break
+      end
+    end
+  end
+  redis.call('SET', key, cmsgpack.pack(history), 'XX', 'KEEPTTL')
+  return {}
+end
+
+-- Arguments: how many are wanted, rate a second, burst, quota, the quota's window ('' for none).
+-- Reply: {granted}, or {granted, 1 for the rate or 2 for the quota, milliseconds to wait}.
+function operations.take()
+  local wanted, rate, burst = tonumber(ARGV[3]), tonumber(ARGV[4]), tonumber(ARGV[5])
+  local quota = tonumber(ARGV[6])
+  local drained, at, today, day_ends = unpack(load({ 0, now, 0, 0 }))
+  local reply, lapses = { wanted }, now
+  if rate then
+    drained = math.max(0, drained - math.max(0, now - at) * rate)
+    local room = math.max(0, burst * 1000 - drained)
+    if room < wanted * 1000 then
+      reply = { math.floor(room / 1000), 1, math.ceil((1000 - room % 1000) / rate) }
+    end
+  end
+  if quota then
+    if now >= day_ends then today, day_ends = 0, end_of(ARGV[7]) end
+    local room = math.max(0, quota - today)
+    if room < wanted and room <= reply[1] then reply = { room, 2, day_ends - now } end
+    today, lapses = today + reply[1], day_ends
+  end
+  if rate then
+    drained = drained + reply[1] * 1000
+    lapses = math.max(lapses, now + math.ceil(drained / rate) + 60000)
+  end
+  save({ drained, now, today, day_ends }, lapses)
+  return reply
+end
+
+-- Argument: how many were taken and not used.
+function operations.give_back()
+  local count, spending = tonumber(ARGV[3]), load({ 0, now, 0, 0 })
+  spending[1] = math.max(0, spending[1] - count * 1000)
+  spending[3] = math.max(0, spending[3] - count)
+  redis.call('SET', key, cmsgpack.pack(spending), 'XX', 'KEEPTTL')
+  return {}
+end
+
+return operations[ARGV[1]]()

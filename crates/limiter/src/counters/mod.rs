@@ -1,0 +1,52 @@
+//! The two places where counts are kept. Each operation is atomic for one number or one allowance.
+
+mod memory;
+mod pool;
+mod redis;
+
+use hongyan_core::Moment;
+use hongyan_core::limits::{Allowance, Blocked, Grant};
+pub use memory::MemoryCounters;
+
+pub use self::redis::RedisCounters;
+use crate::{Release, Reservation};
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct CountersError(String);
+
+pub(crate) type Result<T> = std::result::Result<T, CountersError>;
+
+/// How a send stands with its number's rules.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fit {
+    Fits,
+    /// The same request was granted before.
+    Repeat,
+    Blocked(Blocked),
+}
+
+/// Each `now` replaces the counters' own clock, so that tests can visit midnight.
+pub trait Counters: Sync {
+    fn take(
+        &self,
+        allowance: &Allowance,
+        wanted: u32,
+        now: Option<Moment>,
+    ) -> impl Future<Output = Result<Grant>> + Send;
+
+    fn give_back(
+        &self,
+        allowance: &Allowance,
+        count: u32,
+    ) -> impl Future<Output = Result<()>> + Send;
+
+    /// Checks each send. One that fits is counted if it is paired with `true`.
+    fn reserve(
+        &self,
+        sends: &[(&Reservation, bool)],
+        now: Option<Moment>,
+    ) -> impl Future<Output = Result<Vec<Fit>>> + Send;
+
+    fn release(&self, releases: &[Release]) -> impl Future<Output = Result<()>> + Send;
+}

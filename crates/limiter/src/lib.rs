@@ -1,0 +1,62 @@
+//! Limits at the door: the service that counts in Redis, and the client that can do without it.
+
+mod client;
+mod counters;
+mod decide;
+mod service;
+mod wire;
+
+pub use client::{Limiter, LimiterUnavailable};
+pub use counters::{Counters, CountersError, MemoryCounters, RedisCounters};
+pub use decide::decide;
+use hongyan_core::limits::{Allowance, Blocked, Check, Shortage, Token};
+pub use service::start;
+
+/// Sends to be decided together, and the allowances that they draw on.
+#[derive(Clone, Debug, Default)]
+pub struct Batch {
+    pub allowances: Vec<Allowance>,
+    pub reservations: Vec<Reservation>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Reservation {
+    /// An index into the batch's allowances.
+    pub allowance: usize,
+    pub phone_hash: [u8; 16],
+    pub token: Token,
+    pub checks: Vec<Check>,
+}
+
+impl Batch {
+    pub fn add(
+        &mut self,
+        allowance: Allowance,
+        phone_hash: [u8; 16],
+        token: Token,
+        checks: Vec<Check>,
+    ) {
+        let known = self.allowances.iter().position(|known| known.name == allowance.name);
+        let allowance = known.unwrap_or_else(|| {
+            self.allowances.push(allowance);
+            self.allowances.len() - 1
+        });
+        self.reservations.push(Reservation { allowance, phone_hash, token, checks });
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Granted,
+    /// The number has had enough.
+    Blocked(Blocked),
+    /// The allowance is used up.
+    Short(Shortage),
+}
+
+#[derive(Clone, Debug)]
+pub struct Release {
+    pub phone_hash: [u8; 16],
+    pub token: Token,
+    pub buckets: Vec<String>,
+}
