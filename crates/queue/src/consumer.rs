@@ -1,0 +1,109 @@
+use std::time::Duration;
+
+use hongyan_core::MessageId;
+use hongyan_proto::internal::QueueRecord;
+use hongyan_runtime::{Dependency, Feed, Notice, Process};
+use prost::Message as _;
+use rdkafka::Message as _;
+use rdkafka::consumer::{Consumer, StreamConsumer};
+use tokio::sync::mpsc::{self, error::SendTimeoutError};
+use tokio::time::{sleep, timeout};
+use uuid::Uuid;
+
+use crate::{Quiet, bad_options, client_config, topics};
+
+const DEFAULTS: &[(&str, &str)] = &[
+    ("auto.offset.reset", "earliest"),
+    ("auto.commit.interval.ms", "1000"),
+    ("session.timeout.ms", "10000"),
+    ("heartbeat.interval.ms", "1000"),
+    ("topic.metadata.refresh.interval.ms", "10000"),
+    ("queued.min.messages", "10000"),
+    ("queued.max.messages.kbytes", "1024"),
+    ("fetch.queue.backoff.ms", "20"),
+];
+const FEED_LENGTH: usize = 1024;
+/// Pausing throws away what was prefetched, so a short wait for room comes first.
+const PAUSE_AFTER: Duration = Duration::from_secs(1);
+const LONGEST_POISON: usize = 64 * 1024;
+
+/// Gives a feed for each category. Each has its own consumer group, so none holds up another.
+pub async fn consume(process: &mut Process) -> anyhow::Result<[Feed; 3]> {
+    let kafka = topics::watch(process).await?;
+    let [first, second, third] = topics::names(&process.settings);
+    let mut feed = |topic| start(process, topic, kafka.clone());
+    Ok([feed(first)?, feed(second)?, feed(third)?])
+}
+
+fn start(process: &mut Process, topic: String, kafka: Dependency) -> anyhow::Result<Feed> {
+    let consumer: StreamConsumer<Quiet> = client_config(&process.settings, DEFAULTS)?
+        .set("group.id", format!("{topic}.workers"))
+        .create_with_context(Quiet::default())
+        .map_err(bad_options)?;
+    let (sender, feed) = mpsc::channel(FEED_LENGTH);
+    let stopping = process.stopping.clone();
+    process.spawn("Kafka consumer", async move {
+        let forwarding = async {
+            while !kafka.is_up() {
+                sleep(Duration::from_millis(200)).await;
+            }
+            consumer.subscribe(&[&topic])?;
+            forward(&consumer, &sender).await;
+            Ok(())
+        };
+        let outcome = stopping.run_until_cancelled(forwarding).await;
+        // Leaving the group hands its partitions over at once, but it blocks while Kafka is down.
+        let _ =
+            timeout(Duration::from_secs(2), tokio::task::spawn_blocking(|| drop(consumer))).await;
+        outcome.unwrap_or(Ok(()))
+    });
+    Ok(feed)
+}
+
+async fn forward(consumer: &StreamConsumer<Quiet>, feed: &mpsc::Sender<Notice>) {
+    loop {
+        let notice = match consumer.recv().await {
+            Ok(record) => decode(record.topic(), record.payload().unwrap_or_default()),
+            Err(error) => {
+                tracing::debug!(%error, "could not read from Kafka");
+                continue;
+            }
+        };
+        match feed.send_timeout(notice, PAUSE_AFTER).await {
+            Ok(()) => {}
+            Err(SendTimeoutError::Timeout(notice)) => wait_paused(consumer, feed, notice).await,
+            Err(SendTimeoutError::Closed(_)) => return,
+        }
+    }
+}
+
+/// Leaves the peak in Kafka until the worker has room. Polling goes on, to stay in the group.
+async fn wait_paused(consumer: &StreamConsumer<Quiet>, feed: &mpsc::Sender<Notice>, held: Notice) {
+    let keep_polling = async {
+        loop {
+            let _ = consumer.assignment().and_then(|partitions| consumer.pause(&partitions));
+            // A rebalance brings partitions that are not paused. The sweep has this one's message.
+            let _ = consumer.recv().await;
+        }
+    };
+    tokio::select! {
+        room = feed.reserve_many(FEED_LENGTH / 2) => {
+            if let Some(permit) = room.ok().and_then(|mut permits| permits.next()) {
+                permit.send(held);
+            }
+        }
+        () = keep_polling => {}
+    }
+    let _ = consumer.assignment().and_then(|partitions| consumer.resume(&partitions));
+}
+
+fn decode(topic: &str, payload: &[u8]) -> Notice {
+    let record = QueueRecord::decode(payload).ok();
+    match record.and_then(|record| Uuid::from_slice(&record.message_id).ok()) {
+        Some(id) => Notice::Message(MessageId::from_uuid(id)),
+        None => Notice::Undecodable {
+            source: topic.to_owned(),
+            payload: payload.iter().copied().take(LONGEST_POISON).collect(),
+        },
+    }
+}

@@ -1,0 +1,53 @@
+use std::time::Duration;
+
+use hongyan_proto::internal::QueueRecord;
+use hongyan_runtime::{Announcer, Dependency, Pointer, Process};
+use prost::Message;
+use rdkafka::producer::{BaseRecord, Producer, ThreadedProducer};
+
+use crate::{Quiet, bad_options, client_config, topics};
+
+const DEFAULTS: &[(&str, &str)] = &[
+    ("acks", "1"),
+    ("linger.ms", "1"),
+    ("message.timeout.ms", "5000"),
+    ("queue.buffering.max.messages", "50000"),
+];
+
+pub struct Publisher {
+    producer: ThreadedProducer<Quiet>,
+    topics: [String; 3],
+    kafka: Dependency,
+}
+
+impl Publisher {
+    /// Kafka may be down for now.
+    pub async fn start(process: &mut Process) -> anyhow::Result<Self> {
+        let config = client_config(&process.settings, DEFAULTS)?;
+        let kafka = topics::watch(process).await?;
+        let producer = config.create_with_context(Quiet::default()).map_err(bad_options)?;
+        Ok(Self { producer, topics: topics::names(&process.settings), kafka })
+    }
+}
+
+impl Announcer for Publisher {
+    fn is_carrying(&self) -> bool {
+        self.kafka.is_up()
+    }
+
+    fn announce(&self, pointers: &[Pointer]) {
+        if !self.kafka.is_up() {
+            return;
+        }
+        for pointer in pointers {
+            let payload = QueueRecord { message_id: pointer.id.uuid().into() }.encode_to_vec();
+            let record = BaseRecord::to(&self.topics[pointer.category.index()]);
+            // A full buffer leaves the message to the sweep.
+            let _ = self.producer.send(record.key(&pointer.phone_hash).payload(&payload));
+        }
+    }
+
+    fn flush(&self) {
+        let _ = self.producer.flush(Duration::from_millis(500));
+    }
+}
