@@ -1,0 +1,58 @@
+//! The routes that tests and people use to see the ledger and to switch faults.
+
+use axum::body::Bytes;
+use axum::extract::{Path, Query, State};
+use axum::http::StatusCode;
+use axum::response::IntoResponse;
+use axum::routing::{get, put};
+use axum::{Json, Router};
+use hongyan_core::PhoneNumber;
+use serde::Deserialize;
+
+use crate::Simulator;
+use crate::faults::Faults;
+
+type Refused = (StatusCode, String);
+
+pub(crate) fn routes() -> Router<Simulator> {
+    Router::new().route("/ledger", get(ledger)).route("/faults/{channel}", put(set_faults))
+}
+
+fn bad_request(cause: impl ToString) -> Refused {
+    (StatusCode::BAD_REQUEST, cause.to_string())
+}
+
+#[derive(Deserialize)]
+struct LedgerQuery {
+    to: Option<String>,
+}
+
+async fn ledger(
+    State(simulator): State<Simulator>,
+    Query(LedgerQuery { to }): Query<LedgerQuery>,
+) -> Result<impl IntoResponse, Refused> {
+    // A plus that is typed into a URL arrives as a space.
+    let spelled = to.map(|to| to.strip_prefix(' ').map_or(to.clone(), |rest| format!("+{rest}")));
+    let to = spelled.map(|to| to.parse::<PhoneNumber>()).transpose().map_err(bad_request)?;
+    let entries = simulator.0.ledger.lock().entries(to.as_ref().map(PhoneNumber::e164));
+    Ok(Json(entries))
+}
+
+/// It reads the body whatever its content type, so that a bare `curl -d` works.
+async fn set_faults(
+    State(simulator): State<Simulator>,
+    Path(channel): Path<String>,
+    body: Bytes,
+) -> Result<Json<Faults>, Refused> {
+    let faults: Faults = serde_json::from_slice(&body).map_err(bad_request)?;
+    if !(0.0..=1.0).contains(&faults.rate()) {
+        return Err(bad_request("rate is a share, from 0 to 1"));
+    }
+    if !simulator.0.accounts.read().iter().any(|account| account.channels.contains(&channel)) {
+        return Err((StatusCode::NOT_FOUND, format!("no simulated channel is called {channel:?}")));
+    }
+    simulator.0.faults.send_modify(|all| drop(all.insert(channel, faults.clone())));
+    // Lets the channel's listener open or close before the caller's next step.
+    tokio::time::sleep(std::time::Duration::from_millis(50)).await;
+    Ok(Json(faults))
+}

@@ -1,0 +1,58 @@
+use serde::{Deserialize, Serialize};
+
+/// How one channel misbehaves.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Faults {
+    pub submit: Option<SubmitFault>,
+    pub receipts: Option<ReceiptFault>,
+    /// The carrier's code in `failed` receipts.
+    pub receipt_code: Option<String>,
+    /// Whether status queries fail.
+    pub fail_queries: bool,
+    /// The share of calls that are affected. Absent means all.
+    pub rate: Option<f64>,
+    pub latency_ms: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum SubmitFault {
+    RefuseConnection,
+    #[serde(rename = "error_5xx")]
+    Error5xx,
+    Throttle,
+    NoBalance,
+    BadNumber,
+    NumberCap,
+    HangAfterAccept,
+    HangBeforeAccept,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum ReceiptFault {
+    /// Nothing is pushed, but a query shows the message delivered.
+    None,
+    /// Nothing is pushed, and a query shows it waiting for ever.
+    Never,
+    Early,
+    Twice,
+    Failed,
+    /// The receipt lacks our id, and comes before the answer that has the vendor's.
+    Anonymous,
+}
+
+impl Faults {
+    pub fn rate(&self) -> f64 {
+        self.rate.unwrap_or(1.0)
+    }
+
+    /// The faults that strike one call.
+    pub fn draw(mut self) -> Self {
+        if fastrand::f64() >= self.rate() {
+            (self.submit, self.receipts, self.fail_queries) = (None, None, false);
+        }
+        self
+    }
+}

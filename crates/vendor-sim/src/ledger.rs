@@ -1,0 +1,60 @@
+//! What the vendors accepted: the record that tests trust.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+/// Past this, the oldest entries go.
+const CAPACITY: usize = 2_000_000;
+
+#[derive(Serialize)]
+pub(crate) struct Entry {
+    pub channel: String,
+    pub to: String,
+    pub text: String,
+    pub at: Timestamp,
+    pub segments: u32,
+    /// The vendor's id and the sender's.
+    pub vendor_id: String,
+    pub reference: String,
+    #[serde(skip)]
+    pub template: String,
+    #[serde(skip)]
+    pub fate: Fate,
+}
+
+pub(crate) enum Fate {
+    Waiting,
+    Failed(String),
+    Delivered,
+}
+
+#[derive(Default)]
+pub(crate) struct Ledger {
+    entries: VecDeque<Arc<Entry>>,
+    by_number: HashMap<String, Vec<Arc<Entry>>>,
+}
+
+impl Ledger {
+    pub fn add(&mut self, entry: Arc<Entry>) {
+        self.by_number.entry(entry.to.clone()).or_default().push(entry.clone());
+        self.entries.push_back(entry);
+        if self.entries.len() > CAPACITY
+            && let Some(oldest) = self.entries.pop_front()
+            && let Some((number, mut others)) = self.by_number.remove_entry(&oldest.to)
+        {
+            others.remove(0);
+            self.by_number.extend((!others.is_empty()).then_some((number, others)));
+        }
+    }
+
+    /// Oldest first.
+    pub fn entries(&self, to: Option<&str>) -> Vec<Arc<Entry>> {
+        match to {
+            Some(number) => self.by_number.get(number).cloned().unwrap_or_default(),
+            None => self.entries.iter().cloned().collect(),
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! Simulated vendors. They speak the real protocols, check signatures and do not de-duplicate.
+
+mod accounts;
+mod aliyun;
+mod control;
+mod faults;
+mod ledger;
+mod listener;
+mod pusher;
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use accounts::Account;
+use faults::Faults;
+use hashlink::LruCache;
+use hongyan_core::catalog::Catalog;
+use hongyan_runtime::Secrets;
+use ledger::Ledger;
+use parking_lot::{Mutex, RwLock};
+use pusher::Pusher;
+use tokio::net::TcpListener;
+use tokio::sync::watch;
+use url::Url;
+
+const NONCES_REMEMBERED: usize = 100_000;
+
+#[derive(Clone)]
+pub struct Simulator(Arc<Inner>);
+
+struct Inner {
+    secrets: Secrets,
+    webhooks: Option<Url>,
+    accounts: RwLock<Vec<Arc<Account>>>,
+    /// By channel.
+    faults: watch::Sender<BTreeMap<String, Faults>>,
+    ledger: Mutex<Ledger>,
+    nonces: Mutex<LruCache<String, ()>>,
+    endpoints: Mutex<HashSet<Url>>,
+    pusher: Pusher,
+}
+
+impl Simulator {
+    /// Receipts are pushed to the receipt-callback at `webhooks`.
+    pub fn new(secrets: Secrets, webhooks: Option<Url>) -> anyhow::Result<Self> {
+        let client =
+            reqwest::Client::builder().no_proxy().timeout(Duration::from_secs(5)).build()?;
+        Ok(Self(Arc::new(Inner {
+            secrets,
+            webhooks,
+            accounts: RwLock::default(),
+            faults: watch::Sender::default(),
+            ledger: Mutex::default(),
+            nonces: LruCache::new(NONCES_REMEMBERED).into(),
+            endpoints: Mutex::default(),
+            pusher: Pusher::start(client),
+        })))
+    }
+
+    /// Becomes the vendor of every account in `catalog` whose endpoint is on loopback.
+    pub async fn learn(&self, catalog: &Catalog) {
+        let mut accounts = Vec::new();
+        for name in catalog.accounts.keys() {
+            match Account::read(catalog, name, &self.0.secrets, self.0.webhooks.as_ref()) {
+                Ok(account) => accounts.extend(account.map(Arc::new)),
+                Err(error) => tracing::warn!(account = name, %error, "cannot simulate an account"),
+            }
+        }
+        self.0.accounts.write().clone_from(&accounts);
+        for account in accounts {
+            if self.0.endpoints.lock().insert(account.endpoint.clone())
+                && let Err(error) = listener::start(self.clone(), account.endpoint.clone()).await
+            {
+                tracing::warn!(account = account.name, %error, "cannot listen at an endpoint");
+            }
+        }
+    }
+
+    /// Serves the control routes. The vendors' APIs are there too, for SDKs to try.
+    pub async fn serve(self, listener: TcpListener) -> anyhow::Result<()> {
+        let routes = control::routes().merge(aliyun::routes()).with_state(self);
+        Ok(axum::serve(listener, routes).await?)
+    }
+
+    fn faults(&self, channel: &str) -> Faults {
+        self.0.faults.borrow().get(channel).cloned().unwrap_or_default()
+    }
+}

@@ -1,0 +1,95 @@
+//! Request signatures. The adapter signs with ACS3, and the simulator verifies both schemes.
+
+use std::collections::BTreeMap;
+
+use aws_lc_rs::{digest, hmac};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+const ALGORITHM: &str = "ACS3-HMAC-SHA256";
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+
+pub fn sha256(bytes: &[u8]) -> String {
+    hex::encode(digest::digest(&digest::SHA256, bytes))
+}
+
+pub fn canonical_query(fields: &[(impl AsRef<str>, impl AsRef<str>)]) -> String {
+    let mut fields: Vec<_> =
+        fields.iter().map(|(key, value)| (key.as_ref(), value.as_ref())).collect();
+    fields.sort_unstable();
+    let encode = |text| utf8_percent_encode(text, RESERVED);
+    let pairs = fields.into_iter().map(|(key, value)| format!("{}={}", encode(key), encode(value)));
+    pairs.collect::<Vec<_>>().join("&")
+}
+
+/// The parts of a request that an ACS3-HMAC-SHA256 signature covers.
+pub struct Acs3<'a> {
+    pub method: &'a str,
+    pub canonical_query: &'a str,
+    /// The headers to sign, by their lower-case names.
+    pub headers: &'a BTreeMap<&'a str, String>,
+    pub body: &'a [u8],
+}
+
+impl Acs3<'_> {
+    /// The value of the `Authorization` header.
+    pub fn authorization(&self, key_id: &str, secret: &str) -> String {
+        let names = self.headers.keys().copied().collect::<Vec<_>>().join(";");
+        let lines = self.headers.iter().map(|(name, value)| format!("{name}:{}\n", value.trim()));
+        let canonical = [
+            self.method,
+            "/",
+            self.canonical_query,
+            &lines.collect::<String>(),
+            &names,
+            &sha256(self.body),
+        ];
+        let to_sign = format!("{ALGORITHM}\n{}", sha256(canonical.join("\n").as_bytes()));
+        let key = hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes());
+        let signature = hex::encode(hmac::sign(&key, to_sign.as_bytes()));
+        format!("{ALGORITHM} Credential={key_id},SignedHeaders={names},Signature={signature}")
+    }
+}
+
+/// The `Signature` field of the older scheme, over every other field.
+pub fn v2_signature(method: &str, canonical_query: &str, secret: &str) -> String {
+    let to_sign = format!("{method}&%2F&{}", utf8_percent_encode(canonical_query, RESERVED));
+    let key = hmac::Key::new(hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY, format!("{secret}&").as_bytes());
+    BASE64_STANDARD.encode(hmac::sign(&key, to_sign.as_bytes()))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    #[test]
+    fn every_request_captured_from_the_official_sdk_is_signed_alike() {
+        let fixture: Value =
+            serde_json::from_str(include_str!("../../fixtures/aliyun.json")).unwrap();
+        let vectors = fixture["vectors"].as_array().unwrap();
+        assert_eq!(vectors.len(), 6);
+        for vector in vectors {
+            let request = &vector["request"];
+            let query = request["path_and_query"].as_str().unwrap().trim_start_matches("/?");
+            let fields =
+                form_urlencoded::parse(query.as_bytes()).filter(|(key, _)| key != "Signature");
+            let canonical_query = &canonical_query(&fields.collect::<Vec<_>>());
+            let Some(expected) = request["headers"]["Authorization"].as_str() else {
+                assert_eq!(
+                    v2_signature("POST", canonical_query, "test-secret"),
+                    vector["signature"]
+                );
+                continue;
+            };
+            let headers = &(request["headers"].as_object().unwrap().iter())
+                .filter(|(name, _)| name.starts_with(char::is_lowercase))
+                .map(|(name, value)| (name.as_str(), value.as_str().unwrap().to_owned()))
+                .collect();
+            let body = request["body"].as_str().unwrap().as_bytes();
+            let signed = Acs3 { method: "POST", canonical_query, headers, body };
+            assert_eq!(signed.authorization("test-key-id", "test-secret"), expected);
+        }
+    }
+}
