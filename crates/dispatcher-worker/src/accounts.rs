@@ -1,0 +1,76 @@
+//! The adapter of each account, kept in step with the catalog and with secrets on disk.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use hongyan_core::catalog::{Account, Catalog};
+use hongyan_runtime::{Health, Secrets};
+use hongyan_vendors::Adapter;
+use parking_lot::Mutex;
+use secrecy::{ExposeSecret, SecretString};
+
+pub(crate) struct Accounts {
+    secrets: Secrets,
+    health: Health,
+    built: Mutex<HashMap<String, Built>>,
+}
+
+struct Built {
+    account: Account,
+    credentials: Vec<Option<SecretString>>,
+    /// None while a secret is missing.
+    adapter: Option<Arc<dyn Adapter>>,
+}
+
+impl Accounts {
+    pub fn new(secrets: Secrets, health: Health) -> Self {
+        Self { secrets, health, built: Mutex::default() }
+    }
+
+    pub fn adapter(&self, catalog: &Catalog, name: &str) -> Option<Arc<dyn Adapter>> {
+        let account = catalog.accounts.get(name)?;
+        let mut built = self.built.lock();
+        if built.get(name).is_none_or(|known| known.account != *account) {
+            built.insert(name.to_owned(), self.build(name, account));
+        }
+        built.get(name)?.adapter.clone()
+    }
+
+    /// Picks up replaced secrets, and reports missing ones before any message needs them.
+    pub fn review(&self, catalog: &Catalog) {
+        self.built.lock().retain(|name, known| {
+            if !catalog.accounts.contains_key(name) {
+                self.health.forget(&dependency(name));
+                return false;
+            }
+            let current = self.credentials(&known.account);
+            known.adapter.is_some() && exposed(&current).eq(exposed(&known.credentials))
+        });
+        for name in catalog.accounts.keys() {
+            self.adapter(catalog, name);
+        }
+    }
+
+    fn build(&self, name: &str, account: &Account) -> Built {
+        let credentials = self.credentials(account);
+        let adapter = hongyan_vendors::adapter(account, &self.secrets);
+        let dependency = self.health.dependency(&dependency(name));
+        match &adapter {
+            Ok(_) => dependency.mark_up(),
+            Err(error) => dependency.mark_down(error),
+        }
+        Built { account: account.clone(), credentials, adapter: adapter.ok() }
+    }
+
+    fn credentials(&self, account: &Account) -> Vec<Option<SecretString>> {
+        account.credentials.values().map(|reference| self.secrets.read(reference).ok()).collect()
+    }
+}
+
+fn dependency(account: &str) -> String {
+    format!("account:{account}")
+}
+
+fn exposed(secrets: &[Option<SecretString>]) -> impl Iterator<Item = Option<&str>> {
+    secrets.iter().map(|secret| secret.as_ref().map(ExposeSecret::expose_secret))
+}

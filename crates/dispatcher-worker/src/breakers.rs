@@ -1,0 +1,102 @@
+//! This worker's breakers: one for each channel, and one for each template on a channel.
+
+use std::collections::HashMap;
+
+use hongyan_core::Moment;
+use hongyan_core::breaker::{Availability, Breaker};
+use hongyan_core::catalog::Catalog;
+use hongyan_core::lifecycle::{Answer, Attempt, Outcome};
+use hongyan_runtime::{Dependency, Health};
+use parking_lot::Mutex;
+
+pub(crate) struct Breakers {
+    health: Health,
+    /// The names are those that health shows.
+    by_name: Mutex<HashMap<String, Watched>>,
+}
+
+struct Watched {
+    channel: String,
+    breaker: Breaker,
+    dependency: Dependency,
+}
+
+fn names(channel: &str, template: &str) -> [String; 2] {
+    [format!("channel:{channel}"), format!("channel:{channel}/{template}")]
+}
+
+impl Breakers {
+    pub fn new(health: Health) -> Self {
+        Self { health, by_name: Mutex::default() }
+    }
+
+    pub fn availability(&self, channel: &str, template: &str, now: Moment) -> Availability {
+        let all = self.by_name.lock();
+        let both = names(channel, template).map(|name| all.get(&name));
+        let worst = both.iter().flatten().map(|it| it.breaker.availability(now)).max();
+        worst.unwrap_or(Availability::Ready)
+    }
+
+    pub fn start_probe(&self, channel: &str, template: &str, now: Moment) {
+        let mut all = self.by_name.lock();
+        for name in names(channel, template) {
+            all.entry(name).and_modify(|it| it.breaker.start_probe(now));
+        }
+    }
+
+    pub fn call_began(&self, attempt: &Attempt, template: &str, now: Moment) {
+        let [name, _] = names(&attempt.channel, template);
+        self.watched(&mut self.by_name.lock(), name, attempt).breaker.call_began(now);
+    }
+
+    pub fn call_ended(&self, attempt: &Attempt, template: &str, answer: &Answer) {
+        let [channel, template] = names(&attempt.channel, template);
+        let mut all = self.by_name.lock();
+        self.watched(&mut all, channel.clone(), attempt).breaker.call_ended(answer.at);
+        let mut tell = |name: String, change: &dyn Fn(&mut Breaker)| {
+            let watched = self.watched(&mut all, name, attempt);
+            change(&mut watched.breaker);
+            match watched.breaker.is_open() {
+                true => watched.dependency.mark_down(&answer.code),
+                false => watched.dependency.mark_up(),
+            }
+        };
+        let succeeded = |breaker: &mut Breaker| breaker.succeeded(attempt.probe, answer.at);
+        match answer.outcome {
+            Outcome::NotSent | Outcome::InDoubt => tell(channel, &|it| it.failed(answer.at)),
+            Outcome::ChannelFault => tell(channel, &|it| it.trip(answer.at)),
+            Outcome::TemplateFault => tell(template, &|it| it.trip(answer.at)),
+            Outcome::Accepted if attempt.probe => {
+                tell(channel, &succeeded);
+                tell(template, &succeeded);
+            }
+            Outcome::Accepted => tell(channel, &succeeded),
+            // These are about one number or about our pace, and not about the channel's health.
+            Outcome::NumberRejected
+            | Outcome::ContentRejected
+            | Outcome::VendorCap
+            | Outcome::Throttled => {}
+        }
+    }
+
+    fn watched<'a>(
+        &self,
+        all: &'a mut HashMap<String, Watched>,
+        name: String,
+        attempt: &Attempt,
+    ) -> &'a mut Watched {
+        all.entry(name).or_insert_with_key(|name| Watched {
+            channel: attempt.channel.clone(),
+            breaker: Breaker::default(),
+            dependency: self.health.dependency(name),
+        })
+    }
+
+    /// Forgets the channels that have left the catalog.
+    pub fn review(&self, catalog: &Catalog) {
+        let mut all = self.by_name.lock();
+        for (name, _) in all.extract_if(|_, it| !catalog.channels.contains_key(&it.channel)) {
+            self.health.forget(&name);
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Calling the vendor for a claimed message, and recording what came of it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use hongyan_core::lifecycle::{Answer, Outcome};
+use hongyan_core::{AttemptId, Category, MessageId};
+use hongyan_runtime::telemetry::{self, Counter, KeyValue};
+use hongyan_runtime::{Batcher, Process};
+use hongyan_store::{Message, Store};
+use hongyan_vendors::Submission;
+
+use crate::Worker;
+use crate::claim::Claim;
+
+const RETRY_WRITE_EVERY: Duration = Duration::from_millis(200);
+
+pub(crate) struct Caller {
+    worker: Arc<Worker>,
+    records: Batcher<Record, ()>,
+    attempts: Counter,
+}
+
+struct Record {
+    message: Message,
+    claim: u32,
+    /// None if the call was never begun.
+    answer: Option<Answer>,
+}
+
+impl Caller {
+    pub fn start(process: &mut Process, worker: Arc<Worker>, category: Category) -> Self {
+        // There is room for every slot, so a record is never turned away.
+        let slots = usize::from(process.settings.concurrency.get()) * 2;
+        let recorder = worker.clone();
+        let write = move |records| record(recorder.clone(), category, records);
+        Self {
+            worker,
+            records: Batcher::start(process, slots, slots, write),
+            attempts: telemetry::counter(
+                "hongyan_attempts",
+                "Vendor calls, by channel and outcome",
+            ),
+        }
+    }
+
+    pub async fn call(&self, message: Message, claim: Claim) {
+        let (store, attempt) = (&self.worker.store, &claim.attempt);
+        // The process may have been frozen since the claim, and another worker may have taken over.
+        if store.now() >= claim.start_by {
+            return self.withdraw(message, &claim).await;
+        }
+        let submission = Submission {
+            attempt: AttemptId { message: message.id, claim: attempt.claim },
+            to: &claim.to,
+            signature: &claim.signature,
+            template: &claim.vendor_template,
+            params: &claim.params,
+        };
+        self.worker.breakers.call_began(attempt, &message.template, store.now());
+        let response = claim.adapter.submit(&submission).await;
+        let (outcome, code, vendor_id) = (response.outcome, response.code, response.vendor_id);
+        let answer = Answer { outcome, code, vendor_id, at: store.now() };
+
+        tracing::debug!(id = %message.id, channel = attempt.channel, answer.code, "called a vendor");
+        let channel = KeyValue::new("channel", attempt.channel.clone());
+        self.attempts.add(1, &[channel, KeyValue::new("outcome", outcome.as_str())]);
+        self.worker.breakers.call_ended(attempt, &message.template, &answer);
+        let _ = self
+            .records
+            .submit_one(Record { message, claim: attempt.claim, answer: Some(answer) })
+            .await;
+    }
+
+    pub async fn withdraw(&self, message: Message, claim: &Claim) {
+        let _ = self
+            .records
+            .submit_one(Record { message, claim: claim.attempt.claim, answer: None })
+            .await;
+    }
+}
+
+/// Tries until the write lands, since giving up would turn known outcomes into doubts.
+async fn record(worker: Arc<Worker>, category: Category, records: Vec<Record>) -> Vec<()> {
+    let store = worker.store.for_category(category);
+    let saved = loop {
+        match write(&store, &records).await {
+            Ok(saved) => break saved,
+            Err(error) => error.log("record vendors' answers"),
+        }
+        tokio::time::sleep(RETRY_WRITE_EVERY).await;
+    };
+    let accepted =
+        |it: &Record| it.answer.as_ref().is_some_and(|it| it.outcome == Outcome::Accepted);
+    if !records.iter().all(accepted) {
+        worker.wake[category.index()].notify_one();
+        worker.release_failed(&saved).await;
+    }
+    vec![(); records.len()]
+}
+
+async fn write(store: &Store, records: &[Record]) -> hongyan_store::Result<Vec<Message>> {
+    // An answered message is most likely as it was claimed. Of a withdrawn one, nothing is sure.
+    let (answered, withdrawn): (Vec<_>, Vec<_>) =
+        records.iter().partition(|it| it.answer.is_some());
+    let mut messages =
+        store.load(&withdrawn.iter().map(|it| it.message.id).collect::<Vec<_>>()).await?;
+    messages.extend(answered.iter().map(|record| record.message.clone()));
+
+    let mut by_message = HashMap::<MessageId, Vec<&Record>>::new();
+    for record in records {
+        by_message.entry(record.message.id).or_default().push(record);
+    }
+    let apply = |message: &mut Message| {
+        for record in by_message.get(&message.id).into_iter().flatten() {
+            match &record.answer {
+                Some(answer) => message.progress.record_answer(record.claim, answer.clone()),
+                None => message.progress.withdraw(record.claim),
+            }
+        }
+    };
+    store.update(messages, apply).await
+}

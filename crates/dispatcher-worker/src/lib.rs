@@ -1,0 +1,68 @@
+//! The worker: claims messages, calls vendors, records what happened, and follows up on silence.
+
+mod accounts;
+mod breakers;
+mod call;
+mod claim;
+mod follow_up;
+mod lane;
+
+use std::sync::Arc;
+
+use hongyan_core::Category;
+use hongyan_core::lifecycle::State;
+use hongyan_limiter::{Limiter, Release};
+use hongyan_runtime::{Feed, Process};
+use hongyan_store::{Lane, Message, Store};
+use tokio::sync::Notify;
+
+/// What the lanes and the follow-up loops share.
+struct Worker {
+    store: Store,
+    limiter: Limiter,
+    accounts: accounts::Accounts,
+    breakers: breakers::Breakers,
+    /// Tells a category's lane that something has just become due.
+    wake: [Notify; 3],
+}
+
+/// Adds the worker to a process. `feeds` are in the order of [`Category::ALL`].
+pub fn start(process: &mut Process, store: Store, limiter: Limiter, feeds: [Feed; 3]) {
+    let worker = Arc::new(Worker {
+        store,
+        limiter,
+        accounts: accounts::Accounts::new(process.secrets.clone(), process.health.clone()),
+        breakers: breakers::Breakers::new(process.health.clone()),
+        wake: Default::default(),
+    });
+    for (category, feed) in Category::ALL.into_iter().zip(feeds) {
+        lane::start(process, worker.clone(), category, feed);
+    }
+    // Each of these can be dropped at any point: what it has not written stays due.
+    process.spawn_support(follow_up::reclaim_leases(worker.clone()));
+    process.spawn_support(follow_up::ask_vendors(worker.clone(), Lane::Doubt));
+    process.spawn_support(follow_up::ask_vendors(worker.clone(), Lane::Receipt));
+    process.spawn_support(async move {
+        loop {
+            let snapshot = worker.store.snapshot();
+            worker.accounts.review(&snapshot.catalog);
+            worker.breakers.review(&snapshot.catalog);
+            tokio::time::sleep(std::time::Duration::from_secs(2)).await;
+        }
+    });
+}
+
+impl Worker {
+    /// Gives back the reservations of those that failed, where a rule asks for that.
+    async fn release_failed(&self, messages: &[Message]) {
+        let snapshot = self.store.snapshot();
+        let failed = messages.iter().filter(|message| message.progress.state() == State::Failed);
+        let releases = failed.map(|message| Release {
+            phone_hash: message.phone_hash.bytes(),
+            token: message.request_hash.token(),
+            buckets: snapshot.rules.released_on_failure(message.subject()),
+        });
+        let releases: Vec<_> = releases.filter(|release| !release.buckets.is_empty()).collect();
+        self.limiter.release(&releases).await;
+    }
+}

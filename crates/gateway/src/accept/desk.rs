@@ -1,0 +1,197 @@
+//! One batch's way in: look up repeats, check templates, reserve, commit, announce.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use hongyan_core::limits::{Exceeded, Shortage, Subject};
+use hongyan_core::{Category, Moment, Refusal, RefusalKind, segments};
+use hongyan_limiter::{Batch, Limiter, Verdict};
+use hongyan_runtime::telemetry::{Counter, KeyValue};
+use hongyan_runtime::{Announcer, Pointer};
+use hongyan_store::{NewMessage, Snapshot, Store};
+
+use super::{Order, Outcome};
+use crate::server::overloaded;
+use crate::view;
+
+/// A `send_time` this close is taken for a caller's clock running ahead, not for a schedule.
+const CLOCK_SLACK: Duration = Duration::from_secs(1);
+
+pub(super) struct Desk {
+    pub category: Category,
+    pub store: Store,
+    pub limiter: Limiter,
+    pub announcer: Arc<dyn Announcer>,
+    pub sweep_delay: Duration,
+    pub accepted: Counter,
+}
+
+/// A new message, and its order's place in the batch.
+type Candidate<'a> = (usize, NewMessage<'a>);
+
+impl Desk {
+    pub async fn accept(self: Arc<Self>, orders: Vec<Order>) -> Vec<Outcome> {
+        let mut outcomes = vec![None; orders.len()];
+        // A failure is the outcome only of those orders that have none yet.
+        let failure = self.decide(&orders, &mut outcomes).await.err().unwrap_or_else(overloaded);
+        outcomes
+            .into_iter()
+            .map(|outcome| outcome.unwrap_or_else(|| Err(failure.clone())))
+            .collect()
+    }
+
+    async fn decide(
+        &self,
+        orders: &[Order],
+        outcomes: &mut [Option<Outcome>],
+    ) -> Result<(), Refusal> {
+        self.answer_repeats(orders, outcomes).await?;
+
+        let (snapshot, now) = (self.store.snapshot(), self.store.now());
+        let mut candidates = Vec::new();
+        for (index, order) in orders.iter().enumerate() {
+            match outcomes[index].is_none().then(|| self.draft(&snapshot, order, now)) {
+                Some(Ok(new)) => candidates.push((index, new)),
+                Some(Err(refusal)) => outcomes[index] = Some(Err(refusal)),
+                None => {}
+            }
+        }
+        let granted = self.reserve(&snapshot, candidates, now, outcomes).await?;
+        self.commit(granted, now, outcomes).await?;
+
+        // Whatever is left lost the race for its request id to a copy, here or at another gateway.
+        self.answer_repeats(orders, outcomes).await
+    }
+
+    async fn answer_repeats(
+        &self,
+        orders: &[Order],
+        outcomes: &mut [Option<Outcome>],
+    ) -> Result<(), Refusal> {
+        let open: Vec<_> = orders.iter().zip(outcomes).filter(|(_, it)| it.is_none()).collect();
+        if open.is_empty() {
+            return Ok(());
+        }
+        let hashes: Vec<_> = open.iter().map(|(order, _)| order.request_hash).collect();
+        let known = self.store.find_requests(&hashes).await?;
+        for (order, outcome) in open {
+            *outcome = known.get(&order.request_hash).map(|(content_hash, first)| {
+                if *content_hash == order.content_hash {
+                    return Ok(view::with_envelope(first, &order.envelope));
+                }
+                let message = "this request_id has been used for a different message";
+                let conflict = Refusal::new(RefusalKind::Conflict, "REQUEST_ID_REUSED", message);
+                Err(conflict.with("message_id", first.id.to_string()))
+            });
+        }
+        Ok(())
+    }
+
+    fn draft<'a>(
+        &self,
+        snapshot: &Snapshot,
+        order: &'a Order,
+        now: Moment,
+    ) -> Result<NewMessage<'a>, Refusal> {
+        let (template_version, template) =
+            snapshot.template_for(&order.app, &order.template).ok_or_else(|| {
+                let message =
+                    format!("the app {:?} has no template {:?}", order.app, order.template);
+                Refusal::invalid("UNKNOWN_TEMPLATE", message)
+            })?;
+        let text = template.render(&order.params, &order.envelope.to)?;
+        let send_at = order.send_time.map_or(now, |at| at.max(now));
+        let kafka_goes_first = send_at == now && self.announcer.is_carrying();
+        Ok(NewMessage {
+            subject: Subject {
+                app: &order.app,
+                template: &order.template,
+                category: template.category,
+            },
+            template_version,
+            envelope: &order.envelope,
+            params: &order.params,
+            segments: segments::count(&text, &order.envelope.to),
+            phone_hash: order.phone_hash,
+            request_hash: order.request_hash,
+            content_hash: order.content_hash,
+            replay_of: order.replay_of,
+            progress: order.progress.clone(),
+            send_at,
+            expires_at: send_at + order.ttl.unwrap_or_else(|| template.ttl()),
+            due_at: if kafka_goes_first { now + self.sweep_delay } else { send_at },
+        })
+    }
+
+    async fn reserve<'a>(
+        &self,
+        snapshot: &Snapshot,
+        candidates: Vec<Candidate<'a>>,
+        now: Moment,
+        outcomes: &mut [Option<Outcome>],
+    ) -> Result<Vec<Candidate<'a>>, Refusal> {
+        let mut batch = Batch::default();
+        for (_, new) in &candidates {
+            // A scheduled send meets its number's rules when its time comes, at the handset guard.
+            let scheduled = new.send_at > now + CLOCK_SLACK;
+            let checks = if scheduled { Vec::new() } else { snapshot.rules.checks(new.subject) };
+            let allowance = snapshot.catalog.allowance_of(new.subject.app);
+            batch.add(allowance, new.phone_hash.bytes(), new.request_hash.token(), checks);
+        }
+        let when_down = snapshot.catalog.policy.when_limiter_down(self.category);
+        let verdicts = self.limiter.reserve(&batch, when_down).await.map_err(|_| {
+            Refusal::unavailable(
+                "LIMITER_UNAVAILABLE",
+                "limits cannot be checked; repeat the request",
+            )
+        })?;
+
+        let mut granted = Vec::new();
+        for ((index, new), verdict) in candidates.into_iter().zip(verdicts) {
+            let of_app = |reason, key, wait| Exceeded {
+                reason,
+                rule: format!("apps.{}.{key}", new.subject.app),
+                wait,
+            };
+            let exceeded = match verdict {
+                Verdict::Granted => {
+                    granted.push((index, new));
+                    continue;
+                }
+                Verdict::Blocked(blocked) => snapshot.rules.explain(new.subject, blocked),
+                Verdict::Short(Shortage::Rate(wait)) => of_app("APP_RATE_LIMIT", "rate", wait),
+                Verdict::Short(Shortage::Quota(wait)) => {
+                    of_app("APP_DAILY_QUOTA", "daily_quota", wait)
+                }
+            };
+            outcomes[index] = Some(Err(exceeded.into()));
+        }
+        Ok(granted)
+    }
+
+    async fn commit(
+        &self,
+        granted: Vec<Candidate<'_>>,
+        now: Moment,
+        outcomes: &mut [Option<Outcome>],
+    ) -> Result<(), Refusal> {
+        if granted.is_empty() {
+            return Ok(());
+        }
+        let (places, new): (Vec<_>, Vec<_>) = granted.into_iter().unzip();
+        let stored = self.store.insert(&new).await?;
+        let count = stored.iter().flatten().count() as u64;
+        self.accepted.add(count, &[KeyValue::new("category", self.category.as_str())]);
+        let mut pointers = Vec::new();
+        for ((index, new), message) in places.into_iter().zip(&new).zip(stored) {
+            let Some(message) = message else { continue };
+            outcomes[index] = Some(Ok(view::with_envelope(&message, new.envelope)));
+            if message.send_at <= now {
+                let phone_hash = message.phone_hash.bytes();
+                pointers.push(Pointer { id: message.id, category: message.category, phone_hash });
+            }
+        }
+        self.announcer.announce(&pointers);
+        Ok(())
+    }
+}

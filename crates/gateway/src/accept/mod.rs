@@ -1,0 +1,89 @@
+//! Accepting messages: a batch at a time under load, at once when idle, and each category apart.
+
+mod desk;
+mod order;
+
+use std::sync::Arc;
+
+use desk::Desk;
+use futures::future::join_all;
+use hongyan_core::{Category, Refusal};
+use hongyan_limiter::Limiter;
+use hongyan_proto::v1;
+use hongyan_runtime::telemetry::{self, Counter, KeyValue};
+use hongyan_runtime::{Announcer, Batcher, Process};
+use hongyan_store::Store;
+pub(crate) use order::{Order, parse_number};
+
+use crate::server::overloaded;
+
+const WAITING_ITEMS: usize = 20_000;
+
+type Outcome = Result<v1::Message, Refusal>;
+
+pub(crate) struct Intake {
+    store: Store,
+    queues: [Batcher<Order, Outcome>; 3],
+    refused: Counter,
+}
+
+impl Intake {
+    pub fn start(
+        process: &mut Process,
+        store: &Store,
+        limiter: &Limiter,
+        announcer: &Arc<dyn Announcer>,
+    ) -> Self {
+        // Each category may hold a third of the calls in flight, so the others cannot shut codes out.
+        let callers = process.settings.max_in_flight.get() as usize / Category::ALL.len();
+        let queues = Category::ALL.map(|category| {
+            let desk = Arc::new(Desk {
+                category,
+                store: store.for_category(category),
+                limiter: limiter.clone(),
+                announcer: announcer.clone(),
+                sweep_delay: process.settings.sweep_delay.0,
+                accepted: telemetry::counter("hongyan_accepted", "New messages stored"),
+            });
+            Batcher::start(process, callers, WAITING_ITEMS, move |orders| {
+                desk.clone().accept(orders)
+            })
+        });
+        let refused = telemetry::counter("hongyan_refused", "Sends refused, by reason");
+        Self { store: store.clone(), queues, refused }
+    }
+
+    /// Gives each order's outcome, in order. One that is refused already stays so.
+    pub async fn accept(&self, orders: Vec<Result<Order, Refusal>>) -> Vec<Outcome> {
+        let mut snapshot = self.store.snapshot();
+        if orders.iter().flatten().any(|it| snapshot.template_for(&it.app, &it.template).is_none())
+        {
+            // It may have been applied at another gateway a moment ago.
+            snapshot = self.store.refresh().await.unwrap_or(snapshot);
+        }
+
+        let mut groups = Category::ALL.map(|_| Vec::new());
+        let place = |order: Result<Order, Refusal>| {
+            let order = order?;
+            // An unknown template is queued too: the request may repeat one from before its removal.
+            let template = snapshot.template_for(&order.app, &order.template);
+            let category = template.map_or(Category::Notification, |(_, it)| it.category);
+            groups[category.index()].push(order);
+            Ok(category)
+        };
+        let places: Vec<Result<Category, Refusal>> = orders.into_iter().map(place).collect();
+
+        let submissions = self.queues.iter().zip(groups).map(async |(queue, group)| {
+            let outcomes =
+                if group.is_empty() { Ok(Vec::new()) } else { queue.submit(group).await };
+            outcomes.unwrap_or_default().into_iter()
+        });
+        let mut outcomes = join_all(submissions).await;
+        let outcome = |place: Result<Category, Refusal>| {
+            place.and_then(|it| outcomes[it.index()].next().ok_or_else(overloaded)?).inspect_err(
+                |refusal| self.refused.add(1, &[KeyValue::new("reason", refusal.reason)]),
+            )
+        };
+        places.into_iter().map(outcome).collect()
+    }
+}

@@ -1,0 +1,126 @@
+use std::net::IpAddr;
+use std::time::Duration;
+
+use hongyan_core::lifecycle::Progress;
+use hongyan_core::template::{LONGEST_TTL, Params};
+use hongyan_core::{MessageId, Moment, PhoneNumber, Refusal, RefusalKind};
+use hongyan_proto::{moment, v1};
+use hongyan_store::{Envelope, Hash, Message, Store};
+
+const LONGEST_ID: usize = 128;
+const FURTHEST_AHEAD: Duration = Duration::from_secs(35 * 86_400);
+/// Far more than 500 characters can take. It bounds what waits in memory to be checked.
+const LARGEST_PARAMS: usize = 8 * 1024;
+
+/// A request that is well formed. Whether the catalog and the limits allow it is decided later.
+pub(crate) struct Order {
+    pub app: String,
+    pub template: String,
+    pub envelope: Envelope,
+    pub params: Params,
+    pub send_time: Option<Moment>,
+    pub ttl: Option<Duration>,
+    pub phone_hash: Hash,
+    pub request_hash: Hash,
+    pub content_hash: Hash,
+    pub replay_of: Option<MessageId>,
+    pub progress: Progress,
+}
+
+pub(crate) fn parse_number(text: &str) -> Result<PhoneNumber, Refusal> {
+    let invalid =
+        |error| Refusal::invalid("INVALID_NUMBER", format!("to: {error}")).with("field", "to");
+    text.parse().map_err(invalid)
+}
+
+impl Order {
+    pub fn from_request(
+        store: &Store,
+        app: &str,
+        request: v1::SendMessageRequest,
+    ) -> Result<Self, Refusal> {
+        check_sizes(&request)?;
+        let to = parse_number(&request.to)?;
+        let send_time = request.send_time.as_ref().map(moment);
+        if send_time.is_some_and(|at| at > store.now() + FURTHEST_AHEAD) {
+            return Err(Refusal::invalid_field("send_time", "is more than 35 days ahead"));
+        }
+        let ttl = request.ttl.map(|ttl| {
+            let allowed = |ttl: &Duration| (Duration::from_secs(1)..=LONGEST_TTL).contains(ttl);
+            let ttl = Duration::try_from(ttl).ok().filter(allowed);
+            ttl.ok_or_else(|| Refusal::invalid_field("ttl", "must be from 1 second to 72 hours"))
+        });
+        let ttl = ttl.transpose()?;
+        if !request.client_ip.is_empty() && request.client_ip.trim().parse::<IpAddr>().is_err() {
+            return Err(Refusal::invalid_field("client_ip", "is not an IPv4 or IPv6 address"));
+        }
+
+        // The end user's address and device are left out: a retry may come from another.
+        let times = [send_time.map(Moment::millis), ttl.map(|ttl| ttl.as_millis() as i64)];
+        let times = times.map(|time| time.map(|millis| millis.to_string()).unwrap_or_default());
+        let params = request.params.iter().flat_map(|(name, value)| [name.as_str(), value]);
+        let content =
+            [to.e164(), &request.template, &times[0], &times[1]].into_iter().chain(params);
+        let keyring = store.keyring();
+        Ok(Self {
+            content_hash: keyring.hash("content", content),
+            request_hash: keyring.hash("request", [app, &request.request_id]),
+            phone_hash: keyring.hash_number(&to),
+            app: app.to_owned(),
+            template: request.template,
+            envelope: Envelope { to, request_id: request.request_id },
+            params: request.params,
+            send_time,
+            ttl,
+            replay_of: None,
+            progress: Progress::default(),
+        })
+    }
+
+    /// Sends a dead letter again. Its identity comes from the old message, so twice is once.
+    pub fn replaying(store: &Store, old: &Message) -> Result<Self, Refusal> {
+        let keyring = store.keyring();
+        let erased =
+            "a login code is erased once its message is final; the user must ask for another";
+        let erased = || Refusal::new(RefusalKind::Precondition, "NOT_REPLAYABLE", erased);
+        let identity = keyring.hash("replay", [old.id.uuid()]);
+        Ok(Self {
+            app: old.app.clone(),
+            template: old.template.clone(),
+            envelope: old.envelope(keyring)?,
+            params: old.params(keyring)?.ok_or_else(erased)?,
+            send_time: None,
+            ttl: None,
+            phone_hash: old.phone_hash,
+            request_hash: identity,
+            content_hash: identity,
+            replay_of: Some(old.id),
+            progress: old.progress.replay(),
+        })
+    }
+}
+
+fn check_sizes(request: &v1::SendMessageRequest) -> Result<(), Refusal> {
+    for (field, text, required) in [
+        ("request_id", &request.request_id, true),
+        ("template", &request.template, true),
+        ("device_id", &request.device_id, false),
+    ] {
+        if required && text.trim().is_empty() {
+            return Err(Refusal::invalid_field(field, "is required"));
+        }
+        if text.len() > LONGEST_ID {
+            return Err(Refusal::invalid_field(field, format!("is over {LONGEST_ID} bytes")));
+        }
+    }
+    let size = |(name, value): &(&String, &String)| name.len() + value.len();
+    if request.params.iter().map(|param| size(&param)).sum::<usize>() > LARGEST_PARAMS {
+        let longest =
+            request.params.iter().max_by_key(size).map(|(name, _)| Refusal::quotable(name));
+        let longest = longest.unwrap_or_default();
+        let message =
+            format!("the parameters are over {LARGEST_PARAMS} bytes; the longest is {longest:?}");
+        return Err(Refusal::invalid("PARAMETER_TOO_LONG", message).with("parameter", longest));
+    }
+    Ok(())
+}

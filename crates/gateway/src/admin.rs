@@ -1,0 +1,137 @@
+use hongyan_core::catalog::{Catalog, Problem};
+use hongyan_core::{Refusal, RefusalKind};
+use hongyan_proto::v1::admin_service_server::AdminService;
+use hongyan_proto::{timestamp, v1};
+use hongyan_store::ApiKey;
+use secrecy::ExposeSecret;
+use tonic::{Request, Response, Status};
+use uuid::Uuid;
+
+use crate::paging::Page;
+use crate::{Gateway, answer, given};
+
+/// An error travels in headers, twice and escaped, and clients cap those at 8 KiB.
+const LONGEST_REPORT: usize = 1200;
+const LONGEST_LABEL: usize = 100;
+
+type Reply<T> = Result<Response<T>, Status>;
+
+#[tonic::async_trait]
+impl AdminService for Gateway {
+    async fn get_catalog(
+        &self,
+        request: Request<v1::GetCatalogRequest>,
+    ) -> Reply<v1::GetCatalogResponse> {
+        answer(async {
+            self.for_admin(request).await?;
+            let current = self.store.refresh().await?;
+            Ok(v1::GetCatalogResponse { toml: current.source.clone(), revision: current.revision })
+        })
+        .await
+    }
+
+    async fn apply_catalog(
+        &self,
+        request: Request<v1::ApplyCatalogRequest>,
+    ) -> Reply<v1::ApplyCatalogResponse> {
+        answer(async {
+            let request = self.for_admin(request).await?;
+            let next = Catalog::parse_and_validate(&request.toml).map_err(invalid_catalog)?;
+            let current = self.store.refresh().await?;
+            let changed_meanwhile = || {
+                let message = "another catalog was applied meanwhile; review the changes again";
+                Refusal::new(RefusalKind::Precondition, "CATALOG_CHANGED", message)
+            };
+            if request.base_revision.is_some_and(|base| base != current.revision) {
+                return Err(changed_meanwhile());
+            }
+            let stores = !request.validate_only && request.toml != current.source;
+            if stores && !self.store.apply_catalog(&current, &request.toml, &next).await? {
+                return Err(changed_meanwhile());
+            }
+            let changes =
+                current.catalog.differences(&next).into_iter().map(|it| v1::CatalogChange {
+                    key: it.key,
+                    before: it.before.unwrap_or_default(),
+                    after: it.after.unwrap_or_default(),
+                });
+            let revision = current.revision + i64::from(stores);
+            Ok(v1::ApplyCatalogResponse { changes: changes.collect(), revision })
+        })
+        .await
+    }
+
+    async fn create_key(
+        &self,
+        request: Request<v1::CreateKeyRequest>,
+    ) -> Reply<v1::CreateKeyResponse> {
+        answer(async {
+            let v1::CreateKeyRequest { app, label } = self.for_admin(request).await?;
+            if !self.store.refresh().await?.catalog.apps.contains_key(&app) {
+                let message = format!("the catalog has no app {:?}", Refusal::quotable(&app));
+                return Err(Refusal::invalid("UNKNOWN_APP", message));
+            }
+            if label.chars().count() > LONGEST_LABEL || label.chars().any(char::is_control) {
+                let cause = format!("is one line of at most {LONGEST_LABEL} characters");
+                return Err(Refusal::invalid_field("label", cause));
+            }
+            let (key, secret) = self.store.create_key(&app, &label).await?;
+            Ok(v1::CreateKeyResponse {
+                key: Some(view(key)),
+                secret: secret.expose_secret().into(),
+            })
+        })
+        .await
+    }
+
+    async fn list_keys(
+        &self,
+        request: Request<v1::ListKeysRequest>,
+    ) -> Reply<v1::ListKeysResponse> {
+        answer(async {
+            let request = self.for_admin(request).await?;
+            let page = Page::new(request.page_size, &request.page_token)?;
+            let (app, after) = (given("app", &request.app)?, page.after.unwrap_or_default());
+            let mut keys = self.store.list_keys(app, after, page.rows_to_read()).await?;
+            let next_page_token = page.close(&mut keys, |key| key.id);
+            Ok(v1::ListKeysResponse { keys: keys.into_iter().map(view).collect(), next_page_token })
+        })
+        .await
+    }
+
+    async fn revoke_key(
+        &self,
+        request: Request<v1::RevokeKeyRequest>,
+    ) -> Reply<v1::RevokeKeyResponse> {
+        answer(async {
+            let id = self.for_admin(request).await?.id;
+            let id = id.trim().strip_prefix("key_").and_then(|id| Uuid::try_parse(id).ok());
+            let id =
+                id.ok_or_else(|| Refusal::invalid_field("id", "a key's id starts with `key_`"))?;
+            let not_found =
+                || Refusal::new(RefusalKind::NotFound, "KEY_NOT_FOUND", "there is no such key");
+            let key = self.store.revoke_key(id).await?.ok_or_else(not_found)?;
+            Ok(v1::RevokeKeyResponse { key: Some(view(key)) })
+        })
+        .await
+    }
+}
+
+fn invalid_catalog(problems: Vec<Problem>) -> Refusal {
+    let mut report = problems.iter().map(Problem::to_string).collect::<Vec<_>>().join("\n");
+    if report.len() > LONGEST_REPORT {
+        report.truncate(report.floor_char_boundary(LONGEST_REPORT));
+        report.push_str(&format!("... ({} problems in all)", problems.len()));
+    }
+    Refusal::invalid("INVALID_CATALOG", report)
+}
+
+fn view(key: ApiKey) -> v1::Key {
+    v1::Key {
+        id: format!("key_{}", key.id.simple()),
+        app: key.app,
+        label: key.label,
+        create_time: Some(timestamp(key.created_at)),
+        revoke_time: key.revoked_at.map(timestamp),
+    }
+}

@@ -1,0 +1,61 @@
+//! The gateway: the gRPC API that accepts messages, reads them and manages the catalog.
+
+mod accept;
+mod admin;
+mod auth;
+mod dead_letters;
+mod messages;
+mod paging;
+mod server;
+mod view;
+
+use std::sync::Arc;
+
+use hongyan_core::{PhoneNumber, Refusal};
+use hongyan_limiter::Limiter;
+use hongyan_runtime::{Announcer, Process, Settings, SettingsError};
+use hongyan_store::{Hash, Store};
+
+/// What the three gRPC services share.
+struct Gateway {
+    store: Store,
+    admin_key: Hash,
+    intake: accept::Intake,
+}
+
+/// Lets a missing key be reported before any wait for the database.
+pub fn check_settings(settings: &Settings) -> Result<(), SettingsError> {
+    let master_key = Settings::key("master_key", &settings.master_key)?;
+    if Settings::key("admin_key", &settings.admin_key)? == master_key {
+        return Err(SettingsError::new("admin_key", "must differ from master_key"));
+    }
+    Ok(())
+}
+
+/// Adds the gateway to a process.
+pub async fn start(
+    process: &mut Process,
+    store: Store,
+    limiter: Limiter,
+    announcer: Arc<dyn Announcer>,
+) -> anyhow::Result<()> {
+    PhoneNumber::load_numbering_plans();
+    let admin_key = store.hash_key(Settings::key("admin_key", &process.settings.admin_key)?);
+    let intake = accept::Intake::start(process, &store, &limiter, &announcer);
+    server::start(process, Arc::new(Gateway { store, admin_key, intake }), announcer).await
+}
+
+/// Runs a handler, and turns its refusal into a status.
+async fn answer<T>(
+    handler: impl Future<Output = Result<T, Refusal>>,
+) -> Result<tonic::Response<T>, tonic::Status> {
+    handler.await.map(tonic::Response::new).map_err(hongyan_proto::status)
+}
+
+/// A string field that was set. PostgreSQL cannot take a NUL, and no name here has one.
+fn given<'a>(field: &'static str, text: &'a str) -> Result<Option<&'a str>, Refusal> {
+    if text.contains('\0') {
+        return Err(Refusal::invalid_field(field, "holds a NUL character"));
+    }
+    Ok(Some(text).filter(|text| !text.is_empty()))
+}

@@ -1,0 +1,143 @@
+use hongyan_core::{MessageId, Moment, Refusal, RefusalKind};
+use hongyan_proto::v1::message_service_server::MessageService;
+use hongyan_proto::v1::{self, send_result};
+use hongyan_proto::{item_error, moment};
+use hongyan_store::{Message, MessageFilter};
+use tonic::{Request, Response, Status};
+
+use crate::accept::{Order, parse_number};
+use crate::paging::Page;
+use crate::server::overloaded;
+use crate::{Gateway, answer, view};
+
+const LARGEST_BATCH: usize = 1000;
+
+type Reply<T> = Result<Response<T>, Status>;
+
+#[tonic::async_trait]
+impl MessageService for Gateway {
+    async fn send_message(
+        &self,
+        request: Request<v1::SendMessageRequest>,
+    ) -> Reply<v1::SendMessageResponse> {
+        answer(async {
+            let app = self.sender(&request).await?;
+            let order = Order::from_request(&self.store, &app, request.into_inner());
+            let message = self.intake.accept(vec![order]).await.pop().ok_or_else(overloaded)??;
+            Ok(v1::SendMessageResponse { message: Some(message) })
+        })
+        .await
+    }
+
+    async fn batch_send_messages(
+        &self,
+        request: Request<v1::BatchSendMessagesRequest>,
+    ) -> Reply<v1::BatchSendMessagesResponse> {
+        answer(async {
+            let app = self.sender(&request).await?;
+            let requests = request.into_inner().requests;
+            if requests.len() > LARGEST_BATCH {
+                let message = format!("a batch holds at most {LARGEST_BATCH} requests");
+                return Err(Refusal::invalid("BATCH_TOO_LARGE", message));
+            }
+            let mut orders = Vec::with_capacity(requests.len());
+            for request in requests {
+                orders.push(Order::from_request(&self.store, &app, request));
+                // Reading a thousand numbers in one go would hold up a login code on this thread.
+                tokio::task::consume_budget().await;
+            }
+            let result = |outcome: Result<v1::Message, Refusal>| v1::SendResult {
+                result: Some(match outcome {
+                    Ok(message) => send_result::Result::Message(message),
+                    Err(refusal) => send_result::Result::Error(item_error(refusal)),
+                }),
+            };
+            let results = self.intake.accept(orders).await.into_iter().map(result).collect();
+            Ok(v1::BatchSendMessagesResponse { results })
+        })
+        .await
+    }
+
+    async fn get_message(
+        &self,
+        request: Request<v1::GetMessageRequest>,
+    ) -> Reply<v1::GetMessageResponse> {
+        answer(async {
+            let message = self.own_message(&request, &request.get_ref().id).await?;
+            Ok(v1::GetMessageResponse { message: Some(view::stored(&self.store, &message)?) })
+        })
+        .await
+    }
+
+    async fn list_messages(
+        &self,
+        request: Request<v1::ListMessagesRequest>,
+    ) -> Reply<v1::ListMessagesResponse> {
+        answer(async {
+            let caller = self.caller(&request).await?;
+            let request = request.into_inner();
+            let page = Page::new(request.page_size, &request.page_token)?;
+            let to = (!request.to.is_empty()).then(|| parse_number(&request.to)).transpose()?;
+            let state = v1::MessageState::try_from(request.state)
+                .map_err(|_| Refusal::invalid_field("state", "is not a state"))?;
+            let start = request.start_time.as_ref().map(moment).unwrap_or_default();
+            let end = request.end_time.as_ref().map_or(Moment::from_millis(i64::MAX), moment);
+            let end = MessageId::first_at(end);
+            let filter = MessageFilter {
+                app: caller.app(),
+                number: to.map(|to| self.store.keyring().hash_number(&to)),
+                state: state.specified(),
+                ids: MessageId::first_at(start)
+                    ..page.after.map_or(end, MessageId::from_uuid).min(end),
+            };
+            let mut found = self.store.search(&filter, page.rows_to_read()).await?;
+            let next_page_token = page.close(&mut found, |message| message.id.uuid());
+            let messages = found.iter().map(|message| view::stored(&self.store, message));
+            Ok(v1::ListMessagesResponse {
+                messages: messages.collect::<Result<_, _>>()?,
+                next_page_token,
+            })
+        })
+        .await
+    }
+
+    async fn cancel_message(
+        &self,
+        request: Request<v1::CancelMessageRequest>,
+    ) -> Reply<v1::CancelMessageResponse> {
+        answer(async {
+            let message = self.own_message(&request, &request.get_ref().id).await?;
+            // If a worker claims it first, this runs again on the claimed message and says no.
+            let mut cancelled = false;
+            let cancel = |message: &mut Message| cancelled = message.progress.cancel();
+            let message =
+                self.store.update(vec![message], cancel).await?.pop().ok_or_else(not_found)?;
+            if !cancelled {
+                let state = message.progress.state().as_str();
+                let why = format!("the message is {state}, and it is too late to cancel it");
+                return Err(Refusal::new(RefusalKind::Precondition, "NOT_CANCELLABLE", why)
+                    .with("state", state));
+            }
+            Ok(v1::CancelMessageResponse { message: Some(view::stored(&self.store, &message)?) })
+        })
+        .await
+    }
+}
+
+impl Gateway {
+    /// Another app's message is not found, so that ids cannot be probed.
+    async fn own_message<T: Sync>(
+        &self,
+        request: &Request<T>,
+        id: &str,
+    ) -> Result<Message, Refusal> {
+        let caller = self.caller(request).await?;
+        let id = id.parse().map_err(|error| Refusal::invalid_field("id", error))?;
+        let message = self.store.load(&[id]).await?.pop();
+        message.filter(|it| caller.app().is_none_or(|app| app == it.app)).ok_or_else(not_found)
+    }
+}
+
+fn not_found() -> Refusal {
+    Refusal::new(RefusalKind::NotFound, "MESSAGE_NOT_FOUND", "there is no such message")
+}

@@ -1,0 +1,91 @@
+//! The listener and its middleware.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use hongyan_core::Refusal;
+use hongyan_proto::v1::admin_service_server::AdminServiceServer;
+use hongyan_proto::v1::dead_letter_service_server::DeadLetterServiceServer;
+use hongyan_proto::v1::message_service_server::MessageServiceServer;
+use hongyan_proto::{DESCRIPTORS, status};
+use hongyan_runtime::{Announcer, Process, listen};
+use tonic::transport::Server;
+use tonic::transport::server::TcpIncoming;
+use tonic_health::ServingStatus;
+use tower::limit::GlobalConcurrencyLimitLayer;
+use tower::load_shed::error::Overloaded;
+use tower::timeout::error::Elapsed;
+use tower::{BoxError, ServiceBuilder};
+
+use crate::Gateway;
+
+/// A client that never closes its connection must not hold up an exit.
+const GOODBYE: Duration = Duration::from_secs(1);
+
+pub(crate) fn overloaded() -> Refusal {
+    Refusal::unavailable("OVERLOADED", "the gateway has too much to do; repeat the request")
+}
+
+fn explain(error: BoxError) -> BoxError {
+    if error.is::<Overloaded>() {
+        status(overloaded()).into()
+    } else if error.is::<Elapsed>() {
+        status(Refusal::unavailable("TIMED_OUT", "the request took too long; repeat it")).into()
+    } else {
+        error
+    }
+}
+
+pub(crate) async fn start(
+    process: &mut Process,
+    gateway: Arc<Gateway>,
+    announcer: Arc<dyn Announcer>,
+) -> anyhow::Result<()> {
+    let settings = &process.settings;
+    let request_timeout = settings.request_timeout.0;
+    // Shedding is outside the limit, so that excess calls are refused instead of queued. A caller's
+    // own deadline is applied by tonic, outside all of these.
+    let middleware = ServiceBuilder::new()
+        .map_err(explain)
+        .load_shed()
+        .layer(GlobalConcurrencyLimitLayer::new(settings.max_in_flight.get() as usize))
+        .timeout(request_timeout);
+
+    let (health, health_service) = tonic_health::server::health_reporter();
+    health.set_serving::<MessageServiceServer<Gateway>>().await;
+    let reflection = || {
+        tonic_reflection::server::Builder::configure()
+            .register_encoded_file_descriptor_set(DESCRIPTORS)
+            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+    };
+    let router = Server::builder()
+        .max_concurrent_streams(4096)
+        .http2_keepalive_interval(Some(Duration::from_secs(60)))
+        .layer(middleware)
+        .add_service(health_service)
+        .add_service(reflection().build_v1()?)
+        .add_service(reflection().build_v1alpha()?)
+        .add_service(MessageServiceServer::from_arc(gateway.clone()))
+        .add_service(AdminServiceServer::from_arc(gateway.clone()))
+        .add_service(DeadLetterServiceServer::from_arc(gateway));
+
+    let incoming = TcpIncoming::from(listen("grpc_listen", settings.grpc_listen).await?);
+    let stopping = process.stopping.clone();
+    process.spawn("gRPC calls", async move {
+        let stop = async {
+            stopping.cancelled().await;
+            health.set_service_status("", ServingStatus::NotServing).await;
+            health.set_not_serving::<MessageServiceServer<Gateway>>().await;
+        };
+        let overdue = async {
+            stopping.cancelled().await;
+            tokio::time::sleep(request_timeout + GOODBYE).await;
+        };
+        tokio::select! {
+            served = router.serve_with_incoming_shutdown(incoming.with_nodelay(Some(true)), stop) => served?,
+            () = overdue => {}
+        }
+        Ok(tokio::task::spawn_blocking(move || announcer.flush()).await?)
+    });
+    Ok(())
+}

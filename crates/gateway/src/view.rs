@@ -1,0 +1,33 @@
+//! Messages as the API shows them. Parameters are never shown.
+
+use hongyan_core::Refusal;
+use hongyan_proto::{timestamp, v1};
+use hongyan_store::{Envelope, Message, Store};
+
+pub(crate) fn stored(store: &Store, message: &Message) -> Result<v1::Message, Refusal> {
+    Ok(with_envelope(message, &message.envelope(store.keyring())?))
+}
+
+pub(crate) fn with_envelope(message: &Message, envelope: &Envelope) -> v1::Message {
+    let progress = &message.progress;
+    v1::Message {
+        id: message.id.to_string(),
+        to: envelope.to.e164().to_owned(),
+        state: v1::MessageState::from(progress.state()).into(),
+        reason: progress.reason().to_owned(),
+        revision: message.revision.into(),
+        segments: message.segments,
+        attempts: progress.attempts.iter().map(Into::into).collect(),
+        possible_duplicate: progress.possible_duplicate(),
+        request_id: envelope.request_id.clone(),
+        app: message.app.clone(),
+        template: message.template.clone(),
+        template_version: message.template_version,
+        category: v1::Category::from(message.category).into(),
+        create_time: Some(timestamp(message.id.created_at())),
+        update_time: Some(timestamp(message.updated_at)),
+        send_time: Some(timestamp(message.send_at)),
+        expire_time: Some(timestamp(message.expires_at)),
+        replay_of: message.replay_of.map(|id| id.to_string()).unwrap_or_default(),
+    }
+}

@@ -1,0 +1,151 @@
+//! Applying pushes. Doing so twice changes nothing, so a crash at any point is safe.
+
+use std::collections::{BTreeSet, HashMap};
+use std::time::Duration;
+
+use hongyan_core::lifecycle::{Outcome, Receipt};
+use hongyan_core::{AttemptId, MessageId};
+use hongyan_runtime::telemetry::{self, Counter, KeyValue};
+use hongyan_store::{Hash, Message, Push, Result, Store};
+use hongyan_vendors::{About, Report, Reports};
+use tokio::sync::mpsc;
+use tokio::time::{MissedTickBehavior, interval};
+
+const SWEEP_EVERY: Duration = Duration::from_millis(500);
+const PUSHES_AT_ONCE: usize = 64;
+const MESSAGES_AT_ONCE: usize = 500;
+/// How long a receipt waits for the answer that carries its vendor id.
+const LONGEST_WAIT: Duration = Duration::from_secs(10 * 60);
+
+pub(crate) async fn keep_applying(store: Store, mut fresh: mpsc::Receiver<Push>) {
+    let receipts = telemetry::counter("hongyan_receipts", "Receipts read, by what they said");
+    let applier = Applier { store, receipts };
+    let mut sweep = interval(SWEEP_EVERY);
+    sweep.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    loop {
+        let mut pushes = Vec::new();
+        let taken = tokio::select! {
+            1.. = fresh.recv_many(&mut pushes, PUSHES_AT_ONCE) => Ok(pushes),
+            _ = sweep.tick() => applier.store.take_due_pushes(PUSHES_AT_ONCE).await.inspect(|due| {
+                if due.len() == PUSHES_AT_ONCE {
+                    sweep.reset_immediately();
+                }
+            }),
+        };
+        if let Err(error) = async { applier.apply(&taken?).await }.await {
+            error.log("apply receipts");
+        }
+    }
+}
+
+struct Applier {
+    store: Store,
+    receipts: Counter,
+}
+
+enum Match {
+    Attempt(AttemptId),
+    /// An attempt to this number has not been answered yet, and may turn out to have this id.
+    NotYet,
+    /// Another system sent it through the same account.
+    Foreign,
+}
+
+impl Applier {
+    async fn apply(&self, pushes: &[Push]) -> Result<()> {
+        if pushes.is_empty() {
+            return Ok(());
+        }
+        let (snapshot, now) = (self.store.snapshot(), self.store.now());
+        let read = |push: &Push| match snapshot.catalog.accounts.get(&push.account) {
+            Some(account) => {
+                hongyan_vendors::read_receipts(account.vendor, &push.body, push.received_at)
+            }
+            None => Reports { reports: Vec::new(), some_unreadable: true },
+        };
+        let contents: Vec<Reports> = pushes.iter().map(read).collect();
+        let candidates = self.candidates(&contents).await?;
+
+        let mut receipts = HashMap::<MessageId, Vec<(u32, &str, &Receipt)>>::new();
+        let (mut finished, mut unreadable) = (Vec::new(), Vec::new());
+        for (push, content) in pushes.iter().zip(&contents) {
+            let mut waits = false;
+            for report in &content.reports {
+                let said = match self.find(report, &push.account, &candidates) {
+                    Match::Attempt(id) => {
+                        let entry = (id.claim, push.account.as_str(), &report.receipt);
+                        receipts.entry(id.message).or_default().push(entry);
+                        if report.receipt.delivered { "delivered" } else { "undelivered" }
+                    }
+                    Match::NotYet if now.since(push.received_at) < LONGEST_WAIT => {
+                        waits = true;
+                        continue;
+                    }
+                    Match::NotYet | Match::Foreign => "unmatched",
+                };
+                self.receipts.add(1, &[KeyValue::new("result", said)]);
+            }
+            finished.extend((!waits).then_some(push.id));
+            unreadable.extend(content.some_unreadable.then_some(push.id));
+        }
+
+        let record = |message: &mut Message| {
+            for (claim, account, receipt) in receipts.get(&message.id).into_iter().flatten() {
+                // One vendor's webhook has no say over another's attempts.
+                if message.progress.attempt(*claim).is_some_and(|it| it.account == *account) {
+                    message.progress.record_receipt(*claim, (*receipt).clone());
+                }
+            }
+        };
+        for ids in receipts.keys().copied().collect::<Vec<_>>().chunks(MESSAGES_AT_ONCE) {
+            self.store.update(self.store.load(ids).await?, record).await?;
+        }
+        self.store.finish_pushes(&finished, &unreadable).await
+    }
+
+    /// The recent messages to each number whose receipt lacks our id. Going by the number spares
+    /// every message an index on the vendor's id.
+    async fn candidates(&self, contents: &[Reports]) -> Result<HashMap<Hash, Vec<Message>>> {
+        let reports = contents.iter().flat_map(|content| &content.reports);
+        let numbers = reports.filter_map(|report| match &report.about {
+            About::VendorId { to, .. } => Some(self.store.keyring().hash_number(to)),
+            About::Attempt(_) => None,
+        });
+        let numbers = Vec::from_iter(numbers.collect::<BTreeSet<_>>());
+        let mut candidates = HashMap::<Hash, Vec<Message>>::new();
+        for numbers in numbers.chunks(MESSAGES_AT_ONCE) {
+            for message in self.store.load_recent_to(numbers).await? {
+                candidates.entry(message.phone_hash).or_default().push(message);
+            }
+        }
+        Ok(candidates)
+    }
+
+    fn find(
+        &self,
+        report: &Report,
+        account: &str,
+        candidates: &HashMap<Hash, Vec<Message>>,
+    ) -> Match {
+        let (vendor_id, to) = match &report.about {
+            About::Attempt(id) => return Match::Attempt(*id),
+            About::VendorId { vendor_id, to } => (vendor_id, to),
+        };
+        let mut found = Match::Foreign;
+        for message in candidates.get(&self.store.keyring().hash_number(to)).into_iter().flatten() {
+            for attempt in message.progress.attempts.iter().filter(|it| it.account == account) {
+                match &attempt.answer {
+                    Some(answer) if !vendor_id.is_empty() && answer.vendor_id == *vendor_id => {
+                        return Match::Attempt(AttemptId {
+                            message: message.id,
+                            claim: attempt.claim,
+                        });
+                    }
+                    Some(answer) if answer.outcome != Outcome::InDoubt => {}
+                    _ => found = Match::NotYet,
+                }
+            }
+        }
+        found
+    }
+}
