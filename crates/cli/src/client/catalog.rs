@@ -1,0 +1,78 @@
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use anyhow::{Context, anyhow, ensure};
+use hongyan_core::catalog::Catalog;
+use hongyan_proto::v1::{ApplyCatalogRequest, CatalogChange, GetCatalogRequest};
+
+use super::{Api, output, say};
+
+#[derive(clap::Args)]
+pub struct Apply {
+    /// The catalog, in TOML
+    #[arg(short, long)]
+    file: PathBuf,
+    /// Show what would change, and stop
+    #[arg(long)]
+    dry_run: bool,
+    /// Do not ask. Away from a terminal it never does
+    #[arg(short, long)]
+    yes: bool,
+}
+
+impl Apply {
+    pub async fn run(self, api: &Api) -> anyhow::Result<()> {
+        let file = self.file.display();
+        let toml = std::fs::read_to_string(&self.file).with_context(|| file.to_string())?;
+        // The gateway checks it too, but an error has room for only a few problems.
+        Catalog::parse_and_validate(&toml).map_err(|problems| {
+            let lines: String =
+                problems.iter().map(|problem| format!("\n{file}: {problem}")).collect();
+            anyhow!("nothing was changed{lines}")
+        })?;
+
+        let mut request = ApplyCatalogRequest { toml, validate_only: true, base_revision: None };
+        let mut answer =
+            api.admin().apply_catalog(api.as_admin(request.clone())?).await?.into_inner();
+        if !api.json() {
+            answer.changes.iter().for_each(show_change);
+        }
+        let unchanged = answer.changes.is_empty();
+        if !self.dry_run {
+            if !unchanged && !self.yes && !api.json() && std::io::stdin().is_terminal() {
+                eprint!("Apply these changes? [y/N] ");
+                let reply = std::io::stdin().lines().next().transpose()?.unwrap_or_default();
+                ensure!(
+                    matches!(&*reply.trim().to_lowercase(), "y" | "yes"),
+                    "nothing was changed"
+                );
+            }
+            (request.validate_only, request.base_revision) = (false, Some(answer.revision));
+            answer = api.admin().apply_catalog(api.as_admin(request)?).await?.into_inner();
+        }
+        match (api.json(), unchanged, self.dry_run) {
+            (true, ..) => output::json("ApplyCatalogResponse", &answer)?,
+            (_, true, _) => say("No changes."),
+            (_, _, true) => say("Dry run: nothing was changed."),
+            _ => say(format!("Applied as revision {}.", answer.revision)),
+        }
+        Ok(())
+    }
+}
+
+fn show_change(CatalogChange { key, before, after }: &CatalogChange) {
+    say(match (before.is_empty(), after.is_empty()) {
+        (true, _) => format!("+ {key} = {after}"),
+        (_, true) => format!("- {key} = {before}"),
+        _ => format!("~ {key} = {before} -> {after}"),
+    });
+}
+
+pub async fn show(api: &Api) -> anyhow::Result<()> {
+    let current = api.admin().get_catalog(api.as_admin(GetCatalogRequest {})?).await?.into_inner();
+    if api.json() {
+        return output::json("GetCatalogResponse", &current);
+    }
+    say(current.toml.trim_end());
+    Ok(())
+}

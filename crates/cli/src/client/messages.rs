@@ -1,0 +1,220 @@
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::ensure;
+use hongyan_core::Period;
+use hongyan_proto::v1::{self, Message, MessageState};
+use prost_reflect::prost_types::Timestamp;
+use tokio::time::{Instant, sleep};
+
+use super::output::{self, last_word, masked, time};
+use super::{Api, say, when};
+
+#[derive(clap::Args)]
+pub struct Send {
+    /// A mobile number, in any usual spelling
+    to: String,
+    /// A template in the catalog
+    template: String,
+    /// The template's parameters
+    #[arg(value_name = "NAME=VALUE", value_parser = param)]
+    params: Vec<(String, String)>,
+    /// Giving the same id again returns the first message. The default is random
+    #[arg(long, value_name = "ID")]
+    request_id: Option<String>,
+    /// When to send: a time, or a delay such as 10m
+    #[arg(long, value_name = "WHEN", value_parser = when::future)]
+    at: Option<Timestamp>,
+    /// How long it stays worth sending, such as 5m
+    #[arg(long)]
+    ttl: Option<Period>,
+    /// Wait for a final state, and fail unless it is DELIVERED
+    #[arg(long)]
+    wait: bool,
+    /// How long --wait waits
+    #[arg(long, default_value = "2m", requires = "wait")]
+    timeout: Period,
+}
+
+fn param(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("write a parameter as NAME=VALUE")?;
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+impl Send {
+    pub async fn run(self, api: &Api) -> anyhow::Result<()> {
+        let mut params = BTreeMap::new();
+        for (name, value) in self.params {
+            ensure!(
+                params.insert(name.clone(), value).is_none(),
+                "the parameter {name:?} is given twice"
+            );
+        }
+        let request = v1::SendMessageRequest {
+            request_id: self.request_id.unwrap_or_else(|| uuid::Uuid::new_v4().to_string()),
+            to: self.to,
+            template: self.template,
+            params,
+            send_time: self.at,
+            ttl: self.ttl.map(|ttl| ttl.0.try_into()).transpose()?,
+            ..Default::default()
+        };
+        let answer = api.messages().send_message(api.as_app(request)?).await?.into_inner();
+        let mut message = answer.message.unwrap_or_default();
+        if self.wait {
+            message = follow(api, message, self.timeout.0, |_| {}).await?;
+        }
+        show(api, &message)?;
+        let state = state_of(&message);
+        ensure!(!self.wait || message.state() == MessageState::Delivered, "the message is {state}");
+        Ok(())
+    }
+}
+
+/// Polls until the message is final or time is up, and tells `seen` of each state on the way.
+pub async fn follow(
+    api: &Api,
+    mut message: Message,
+    patience: Duration,
+    seen: impl Fn(&Message),
+) -> anyhow::Result<Message> {
+    let started = Instant::now();
+    seen(&message);
+    while !message.state().specified().is_some_and(|state| state.is_final())
+        && started.elapsed() < patience
+    {
+        sleep((started.elapsed() / 4).clamp(Duration::from_millis(5), Duration::from_secs(1)))
+            .await;
+        let latest = fetch(api, message.id.clone()).await?;
+        if latest.state != message.state {
+            seen(&latest);
+        }
+        message = latest;
+    }
+    Ok(message)
+}
+
+async fn fetch(api: &Api, id: String) -> anyhow::Result<Message> {
+    let answer = api.messages().get_message(api.as_app(v1::GetMessageRequest { id })?).await?;
+    Ok(answer.into_inner().message.unwrap_or_default())
+}
+
+#[derive(clap::Args)]
+pub struct Id {
+    /// The message's id
+    id: String,
+}
+
+impl Id {
+    pub async fn get(self, api: &Api) -> anyhow::Result<()> {
+        show(api, &fetch(api, self.id).await?)
+    }
+
+    pub async fn cancel(self, api: &Api) -> anyhow::Result<()> {
+        let request = api.as_app(v1::CancelMessageRequest { id: self.id })?;
+        show(
+            api,
+            &api.messages().cancel_message(request).await?.into_inner().message.unwrap_or_default(),
+        )
+    }
+}
+
+#[derive(clap::Args)]
+pub struct List {
+    /// Only those to this number
+    #[arg(long, value_name = "NUMBER")]
+    to: Option<String>,
+    /// Only those in this state, such as queued or failed
+    #[arg(long, value_parser = state)]
+    state: Option<MessageState>,
+    /// Only those created since a time, or within a length of time such as 2h
+    #[arg(long, value_name = "WHEN", value_parser = when::past)]
+    since: Option<Timestamp>,
+    /// Only those created before a time
+    #[arg(long, value_name = "WHEN", value_parser = when::past)]
+    until: Option<Timestamp>,
+    /// How many to show
+    #[arg(long, default_value_t = 50, value_parser = clap::value_parser!(i32).range(1..=1000))]
+    limit: i32,
+    /// Go on from an earlier listing
+    #[arg(long, value_name = "TOKEN")]
+    page_token: Option<String>,
+}
+
+fn state(text: &str) -> Result<MessageState, &'static str> {
+    MessageState::from_str_name(&format!("MESSAGE_STATE_{}", last_word(&text.trim().to_uppercase()))).ok_or(
+        "the states are queued, sending, submitted, delivered, undelivered, unknown, failed, expired and cancelled",
+    )
+}
+
+impl List {
+    pub async fn run(self, api: &Api) -> anyhow::Result<()> {
+        let request = v1::ListMessagesRequest {
+            to: self.to.unwrap_or_default(),
+            state: self.state.unwrap_or_default().into(),
+            start_time: self.since,
+            end_time: self.until,
+            page_size: self.limit,
+            page_token: self.page_token.unwrap_or_default(),
+        };
+        let page = api.messages().list_messages(api.as_app(request)?).await?.into_inner();
+        if api.json() {
+            return output::json("ListMessagesResponse", &page);
+        }
+        let row = |it: &Message| {
+            [it.id.clone(), time(it.create_time), masked(&it.to), it.template.clone(), state_of(it)]
+        };
+        output::table(
+            page.messages.iter().map(row),
+            Some(["ID", "CREATED", "TO", "TEMPLATE", "STATE"]),
+        );
+        if !page.next_page_token.is_empty() {
+            eprintln!("There are more: add --page-token {}", page.next_page_token);
+        }
+        Ok(())
+    }
+}
+
+/// The state, with the reason where that says more.
+pub fn state_of(message: &Message) -> String {
+    let state = last_word(message.state().as_str_name());
+    match message.reason.as_str() {
+        reason if reason.is_empty() || reason == state => state,
+        reason => format!("{state} ({reason})"),
+    }
+}
+
+pub fn show(api: &Api, message: &Message) -> anyhow::Result<()> {
+    if api.json() {
+        return output::json("Message", message);
+    }
+    let category = last_word(message.category().as_str_name()).to_lowercase();
+    output::fields([
+        ("Id", message.id.clone()),
+        ("State", state_of(message)),
+        ("Possible duplicate", if message.possible_duplicate { "yes" } else { "" }.into()),
+        ("To", masked(&message.to)),
+        ("App", message.app.clone()),
+        (
+            "Template",
+            format!("{} (version {}, {category})", message.template, message.template_version),
+        ),
+        ("Segments", message.segments.to_string()),
+        ("Request id", message.request_id.clone()),
+        ("Replay of", message.replay_of.clone()),
+        ("Send at", time(message.send_time)),
+        ("Expires", time(message.expire_time)),
+    ]);
+    if !message.attempts.is_empty() {
+        let row = |it: &v1::Attempt| {
+            let receipt =
+                it.receipt.as_ref().map(|receipt| receipt.code.clone()).unwrap_or_default();
+            let v1::Attempt { channel, outcome, vendor_code, vendor_message_id, .. } = it.clone();
+            [time(it.start_time), channel, outcome, vendor_code, vendor_message_id, receipt]
+        };
+        say("");
+        let header = ["ATTEMPT", "CHANNEL", "OUTCOME", "CODE", "VENDOR ID", "RECEIPT"];
+        output::table(message.attempts.iter().map(row), Some(header));
+    }
+    Ok(())
+}

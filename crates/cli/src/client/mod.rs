@@ -1,0 +1,132 @@
+//! The commands that call a running gateway.
+
+pub mod catalog;
+pub mod dead_letters;
+pub mod keys;
+pub mod messages;
+mod output;
+mod when;
+
+use std::time::Duration;
+
+use anyhow::{Context, anyhow};
+use hongyan_proto::error_of;
+use hongyan_proto::v1::admin_service_client::AdminServiceClient;
+use hongyan_proto::v1::dead_letter_service_client::DeadLetterServiceClient;
+use hongyan_proto::v1::message_service_client::MessageServiceClient;
+pub use output::say;
+use tonic::transport::{Channel, Endpoint};
+use tonic::{Request, Status};
+
+const TIMEOUT: Duration = Duration::from_secs(30);
+const LARGEST_ANSWER: usize = 64 << 20;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Connection")]
+pub struct Connection {
+    /// The gateway
+    #[arg(
+        long,
+        global = true,
+        env = "HONGYAN_ADDR",
+        default_value = "127.0.0.1:50051",
+        value_name = "HOST:PORT"
+    )]
+    pub addr: String,
+    /// An app's key
+    #[arg(
+        long,
+        global = true,
+        env = "HONGYAN_API_KEY",
+        hide_env_values = true,
+        value_name = "KEY"
+    )]
+    pub api_key: Option<String>,
+    /// The admin key. With no app's key, it reads every app's messages
+    #[arg(
+        long,
+        global = true,
+        env = "HONGYAN_ADMIN_KEY",
+        hide_env_values = true,
+        value_name = "KEY"
+    )]
+    pub admin_key: Option<String>,
+    /// Print JSON, with the API's field names
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+pub struct Api {
+    channel: Channel,
+    connection: Connection,
+}
+
+impl Connection {
+    pub fn open(self) -> anyhow::Result<Api> {
+        let address = self.addr.trim().trim_start_matches("http://");
+        let endpoint = Endpoint::from_shared(format!("http://{address}"))
+            .map_err(|_| anyhow!("--addr: {address:?} is not like host:port"))?;
+        let channel = endpoint.connect_timeout(TIMEOUT / 6).timeout(TIMEOUT).connect_lazy();
+        Ok(Api { channel, connection: self })
+    }
+
+    /// Runs a command, and words a refusal for people or for programs.
+    pub async fn run(
+        self,
+        command: impl AsyncFnOnce(&Api) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        let api = self.open()?;
+        let Err(error) = command(&api).await else { return Ok(()) };
+        let Some(status) = error.downcast_ref::<Status>() else { return Err(error) };
+        let refusal = error_of(status);
+        if api.json() {
+            output::json("Error", &refusal)?;
+        }
+        Err(match refusal.reason.as_str() {
+            "" => {
+                anyhow!("no answer from a gateway at {}: {}", api.connection.addr, refusal.message)
+            }
+            reason => anyhow!("{reason}: {}", refusal.message),
+        })
+    }
+}
+
+impl Api {
+    pub fn json(&self) -> bool {
+        self.connection.json
+    }
+
+    pub fn messages(&self) -> MessageServiceClient<Channel> {
+        MessageServiceClient::new(self.channel.clone()).max_decoding_message_size(LARGEST_ANSWER)
+    }
+
+    pub fn admin(&self) -> AdminServiceClient<Channel> {
+        AdminServiceClient::new(self.channel.clone()).max_decoding_message_size(LARGEST_ANSWER)
+    }
+
+    pub fn dead_letters(&self) -> DeadLetterServiceClient<Channel> {
+        DeadLetterServiceClient::new(self.channel.clone()).max_decoding_message_size(LARGEST_ANSWER)
+    }
+
+    /// A request with the app's key, or with the admin key if that is all there is.
+    pub fn as_app<T>(&self, message: T) -> anyhow::Result<Request<T>> {
+        let key = present(&self.connection.api_key).or(present(&self.connection.admin_key));
+        with_key(message, key.context("set HONGYAN_API_KEY, or give --api-key")?)
+    }
+
+    pub fn as_admin<T>(&self, message: T) -> anyhow::Result<Request<T>> {
+        let key = present(&self.connection.admin_key);
+        with_key(message, key.context("set HONGYAN_ADMIN_KEY, or give --admin-key")?)
+    }
+}
+
+fn present(key: &Option<String>) -> Option<&str> {
+    key.as_deref().map(str::trim).filter(|key| !key.is_empty())
+}
+
+fn with_key<T>(message: T, key: &str) -> anyhow::Result<Request<T>> {
+    let mut request = Request::new(message);
+    let value = format!("Bearer {key}").parse().context("the key is not plain ASCII")?;
+    request.metadata_mut().insert("authorization", value);
+    Ok(request)
+}

@@ -1,0 +1,68 @@
+use std::fmt::Display;
+use std::io::Write;
+
+use anyhow::Context;
+use comfy_table::{Table, presets};
+use hongyan_core::PhoneNumber;
+use hongyan_proto::{DESCRIPTORS, moment};
+use jiff::tz::TimeZone;
+use prost_reflect::prost_types::Timestamp;
+use prost_reflect::{DescriptorPool, DynamicMessage, SerializeOptions};
+
+/// Prints a line. Unlike `println!`, it does not panic when a pipe's reader has left.
+pub fn say(line: impl Display) {
+    let _ = writeln!(std::io::stdout(), "{line}");
+}
+
+/// Prints the message that is called `name` in the API, in protobuf's JSON form.
+pub fn json(name: &str, message: &impl prost::Message) -> anyhow::Result<()> {
+    let descriptor =
+        DescriptorPool::decode(DESCRIPTORS)?.get_message_by_name(&format!("hongyan.v1.{name}"));
+    let mut dynamic = DynamicMessage::new(descriptor.with_context(|| name.to_owned())?);
+    dynamic.transcode_from(message)?;
+    let options = SerializeOptions::new()
+        .use_proto_field_name(true)
+        .skip_default_fields(false)
+        .stringify_64_bit_integers(false);
+    let mut text = serde_json::Serializer::pretty(Vec::new());
+    dynamic.serialize_with_options(&mut text, &options)?;
+    say(String::from_utf8(text.into_inner())?);
+    Ok(())
+}
+
+pub fn table<const N: usize>(
+    rows: impl IntoIterator<Item = [String; N]>,
+    header: Option<[&str; N]>,
+) {
+    let mut table = Table::new();
+    table.load_preset(presets::NOTHING);
+    if let Some(header) = header {
+        table.set_header(header);
+    }
+    // A caller's text must not be able to steer the terminal.
+    table.add_rows(
+        rows.into_iter().map(|row| row.map(|cell| cell.replace(char::is_control, "\u{fffd}"))),
+    );
+    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 1)));
+    say(table.trim_fmt());
+}
+
+/// Shows the fields that have a value.
+pub fn fields<const N: usize>(fields: [(&str, String); N]) {
+    let filled = fields.into_iter().filter(|(_, value)| !value.is_empty());
+    table(filled.map(|(name, value)| [name.to_owned(), value]), None);
+}
+
+pub fn time(timestamp: Option<Timestamp>) -> String {
+    let local = |at: Timestamp| moment(&at).timestamp().to_zoned_datetime(TimeZone::system());
+    timestamp.map(|at| local(at).strftime("%Y-%m-%d %H:%M:%S %:z").to_string()).unwrap_or_default()
+}
+
+pub fn masked(e164: &str) -> String {
+    PhoneNumber::from_stored(e164.to_owned()).masked()
+}
+
+/// The last word of an enum value's name, such as `DELIVERED`.
+pub fn last_word(name: &str) -> String {
+    name.rsplit('_').next().unwrap_or(name).to_owned()
+}

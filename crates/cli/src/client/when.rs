@@ -1,0 +1,29 @@
+//! Times as people type them. One with no offset is in this machine's zone.
+
+use hongyan_core::{Moment, Period};
+use hongyan_proto::timestamp;
+use hongyan_runtime::wall_clock;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use prost_reflect::prost_types::Timestamp;
+
+/// A time, or a length of time that is counted back from now.
+pub fn past(text: &str) -> Result<Timestamp, String> {
+    parse(text, |period| wall_clock() - period.0)
+}
+
+/// A time, or a length of time that is counted on from now.
+pub fn future(text: &str) -> Result<Timestamp, String> {
+    parse(text, |period| wall_clock() + period.0)
+}
+
+fn parse(text: &str, relative: impl Fn(Period) -> Moment) -> Result<Timestamp, String> {
+    // The offset is joined up again, because tables print a space before it.
+    let spelled = text.trim().replace(" +", "+").replace(" -", "-");
+    let local = || TimeZone::system().to_timestamp(spelled.parse::<DateTime>()?);
+    let absolute = spelled.parse::<jiff::Timestamp>().or_else(|_| local()).map(Moment::from);
+    let moment = absolute.ok().or_else(|| text.parse().ok().map(relative));
+    moment.map(timestamp).ok_or_else(|| {
+        "give a time like 2027-01-31, \"2027-01-31 09:00\" or 2027-01-31T09:00+08:00, or a length like 2h".into()
+    })
+}

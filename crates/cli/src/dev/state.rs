@@ -1,0 +1,72 @@
+//! What `hongyan dev` keeps between runs.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow};
+use serde::{Deserialize, Serialize};
+
+pub struct State {
+    file: PathBuf,
+    pub keys: Keys,
+    _lock: File,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Keys {
+    pub master: String,
+    pub admin: String,
+    pub database: String,
+    pub webhook: String,
+    pub app: String,
+}
+
+impl State {
+    pub fn open(dir: &Path) -> anyhow::Result<Self> {
+        let place = || dir.display().to_string();
+        fs::create_dir_all(dir).with_context(place)?;
+        let lock = File::create(dir.join("lock")).with_context(place)?;
+        lock.try_lock().map_err(|_| anyhow!("another `hongyan dev` is using {}", place()))?;
+
+        let file = dir.join("keys.toml");
+        let keys = if file.exists() {
+            toml::from_str(&fs::read_to_string(&file)?)
+                .with_context(|| file.display().to_string())?
+        } else {
+            let [master, admin, database, webhook] = [(); 4].map(|()| random_key());
+            Keys {
+                master: master?,
+                admin: admin?,
+                database: database?,
+                webhook: webhook?,
+                app: String::new(),
+            }
+        };
+        let state = Self { file, keys, _lock: lock };
+        state.save()?;
+        Ok(state)
+    }
+
+    pub fn save(&self) -> anyhow::Result<()> {
+        write_private(&self.file, &toml::to_string(&self.keys)?)
+    }
+}
+
+fn random_key() -> anyhow::Result<String> {
+    let mut bytes = [0; 32];
+    aws_lc_rs::rand::fill(&mut bytes).map_err(|_| anyhow!("the system gave no random bytes"))?;
+    Ok(hex::encode(bytes))
+}
+
+/// Replaces a file in one step with one that only its owner can read.
+pub fn write_private(path: &Path, contents: &str) -> anyhow::Result<()> {
+    let write = || -> anyhow::Result<()> {
+        let folder = std::path::absolute(path)?.with_file_name("");
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(contents.as_bytes())?;
+        file.persist(path)?;
+        Ok(())
+    };
+    write().with_context(|| path.display().to_string())
+}

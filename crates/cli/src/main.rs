@@ -1,0 +1,77 @@
+//! The `hongyan` command.
+
+mod client;
+mod dev;
+mod serve;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use client::{Connection, catalog, dead_letters, keys, messages};
+
+/// A self-hosted SMS platform
+#[derive(Parser)]
+#[command(name = "hongyan", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+/// A command that calls a running gateway.
+#[derive(clap::Args)]
+struct Remote<T: clap::Args> {
+    #[command(flatten)]
+    command: T,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Try Hongyan, with a private PostgreSQL, simulated vendors and a demo catalog
+    Dev(dev::Dev),
+    /// Run all of Hongyan in one process, on PostgreSQL alone
+    Serve(serve::Config),
+    /// Create or upgrade the database's tables. Every service also does this when it starts
+    Migrate(serve::Config),
+    /// Replace the catalog, after showing what would change
+    Apply(Remote<catalog::Apply>),
+    /// Print the catalog that is in force
+    Catalog(Connection),
+    /// Manage apps' API keys
+    Keys(Remote<keys::Keys>),
+    /// Send a message
+    Send(Remote<messages::Send>),
+    /// Show a message and its attempts
+    Get(Remote<messages::Id>),
+    /// List messages, newest first
+    List(Remote<messages::List>),
+    /// Cancel a message that is still queued
+    Cancel(Remote<messages::Id>),
+    /// Review, replay and discard dead letters
+    Dlq(Remote<dead_letters::Dlq>),
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let outcome = match Arguments::parse().command {
+        Command::Dev(dev) => dev.run().await,
+        Command::Serve(config) => serve::serve(config).await,
+        Command::Migrate(config) => serve::migrate(config).await,
+        Command::Apply(it) => it.connection.run(async |api| it.command.run(api).await).await,
+        Command::Catalog(connection) => connection.run(catalog::show).await,
+        Command::Keys(it) => it.connection.run(async |api| it.command.run(api).await).await,
+        Command::Send(it) => it.connection.run(async |api| it.command.run(api).await).await,
+        Command::Get(it) => it.connection.run(async |api| it.command.get(api).await).await,
+        Command::List(it) => it.connection.run(async |api| it.command.run(api).await).await,
+        Command::Cancel(it) => it.connection.run(async |api| it.command.cancel(api).await).await,
+        Command::Dlq(it) => it.connection.run(async |api| it.command.run(api).await).await,
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("hongyan: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

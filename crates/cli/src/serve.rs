@@ -1,0 +1,42 @@
+//! The single process: the cluster's libraries, with memory for Redis and the sweep for Kafka.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use hongyan_limiter::Limiter;
+use hongyan_runtime::{Health, Process, Settings, telemetry};
+use hongyan_store::Store;
+use tokio::sync::mpsc;
+
+#[derive(clap::Args)]
+pub struct Config {
+    /// A TOML file of settings. HONGYAN_* variables override it
+    #[arg(long, env = "HONGYAN_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+pub async fn serve(config: Config) -> anyhow::Result<()> {
+    let settings = Settings::load(config.config.as_deref())?;
+    hongyan_gateway::check_settings(&settings)?;
+    let mut process = Process::start(settings).await?;
+    start(&mut process).await?;
+    process.run().await
+}
+
+pub async fn start(process: &mut Process) -> anyhow::Result<Store> {
+    let (store, limiter) = (Store::start(process).await?, Limiter::in_memory());
+    let [(a, feed_a), (b, feed_b), (c, feed_c)] = [(); 3].map(|()| mpsc::channel(1));
+    hongyan_receipt_callback::start(process, store.clone()).await?;
+    hongyan_gateway::start(process, store.clone(), limiter.clone(), Arc::new([a, b, c])).await?;
+    // Last, so that a port that is taken cannot end the process with messages claimed.
+    hongyan_dispatcher_worker::start(process, store.clone(), limiter, [feed_a, feed_b, feed_c]);
+    Ok(store)
+}
+
+pub async fn migrate(config: Config) -> anyhow::Result<()> {
+    let settings = Settings::load(config.config.as_deref())?;
+    telemetry::start_logging(&settings);
+    Store::open(&settings, &Health::default()).await?;
+    crate::client::say("The database is up to date.");
+    Ok(())
+}
