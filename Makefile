@@ -1,0 +1,54 @@
+# Each target installs what it lacks, and says so.
+
+NEED := deploy/local/need.sh
+TOOL := deploy/local/tool.sh
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+# RELEASE=1 gives optimised binaries to `run` and `up`.
+CARGO_FLAGS = --locked $(if $(RELEASE),--release)
+BINARIES = $(TARGET)/$(if $(RELEASE),release,debug)
+
+.PHONY: help run build test interop lint up down chaos
+
+help: ## List these targets
+	@sed -n 's/^\([a-z]*\):.*## \(.*\)/  make \1\t\2/p' Makefile | expand -t 17
+
+run: ## Run one process with simulated vendors, and send a demo message
+	@$(NEED) rust postgres
+	cargo build $(CARGO_FLAGS) --package hongyan
+	@exec $(BINARIES)/hongyan dev --dir .run/dev --env-file .run/env
+
+# With the tests, so that `make test` finds the same features enabled and builds nothing again.
+build: ## Build every binary
+	@$(NEED) rust librdkafka-deps
+	cargo build $(CARGO_FLAGS) --workspace --bins $(if $(RELEASE),,--tests)
+
+test: build ## Run the Rust tests against real PostgreSQL, Redis and Kafka
+	@$(NEED) postgres redis kafka openssl ps
+	RUST_TEST_THREADS=3 deploy/local/with-servers.sh cargo test --locked --workspace --no-fail-fast $(ARGS)
+
+interop: build ## Run the tests that need other toolchains
+	@$(NEED) postgres redis kafka curl ps grpcurl python
+	BINARIES=$(BINARIES) $(TOOL) pytest -q -p no:cacheprovider tests/interop
+
+lint: ## Check format and run the linters
+	@$(NEED) rust rust-linters librdkafka-deps buf shellcheck python
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- --deny warnings
+	$(TOOL) buf lint
+	$(TOOL) buf format --diff --exit-code
+	shellcheck --external-sources .ci/run deploy/local/*.sh
+	$(TOOL) ruff check --no-cache tests/interop
+	$(TOOL) ruff format --no-cache --check tests/interop
+
+up: build ## Start the whole cluster on loopback, in the background
+	@$(NEED) postgres redis kafka curl ps
+	@deploy/local/cluster.sh up $(BINARIES)
+
+down: ## Stop the cluster, and keep its data
+	@deploy/local/cluster.sh down
+
+chaos: RELEASE := 1
+chaos: build ## Send under faults and check the promises (SEED, MESSAGES, FAULTS)
+	@$(NEED) postgres redis kafka ps
+	$(TOOL) $(BINARIES)/hongyan-chaos --report .run/chaos.json \
+		$(if $(SEED),--seed $(SEED)) $(if $(MESSAGES),--messages $(MESSAGES)) $(if $(FAULTS),--faults $(FAULTS))

@@ -1,0 +1,84 @@
+#!/usr/bin/env bash
+# Installs whichever of the named things is missing, and says so.
+set -euo pipefail
+# shellcheck source=deploy/local/common.sh
+. "$(dirname "$0")/common.sh"
+
+# Usage: system_package "DEBIAN NAMES" "FEDORA NAMES" "HOMEBREW NAMES"
+# shellcheck disable=SC2086
+system_package() {
+    local sudo=
+    [ "$(id -u)" = 0 ] || sudo=sudo
+    if has apt-get; then
+        echo "Installing $1 with apt-get"
+        $sudo apt-get update -qq
+        $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $1 >/dev/null
+    elif has dnf; then
+        echo "Installing $2 with dnf"
+        $sudo dnf install -y -q $2
+    elif has brew; then
+        echo "Installing $3 with Homebrew"
+        brew install $3
+    else
+        fail "Please install $1 (as Debian names it), and try again."
+    fi
+}
+
+# Usage: go_tool NAME MODULE
+go_tool() {
+    mkdir -p "$CACHE/bin"
+    if has micromamba; then
+        echo "Installing $1 from conda-forge into $CACHE"
+        micromamba create -q -y -p "$CACHE/conda-$1" -c conda-forge "$1" >/dev/null
+        ln -sf "$CACHE/conda-$1/bin/$1" "$CACHE/bin/$1"
+    elif has go; then
+        echo "Installing $1 with go into $CACHE"
+        GOBIN=$CACHE/bin go install "$2@latest"
+    else
+        fail "Please install $1, or else Go or micromamba to fetch it with."
+    fi
+}
+
+need() {
+    case $1 in
+        rust)
+            has cargo || fail "Please install Rust 1.94 or later, from https://rustup.rs."
+            has cc || system_package build-essential gcc gcc ;;
+        rust-linters)
+            if ! cargo clippy -V >/dev/null 2>&1 || ! cargo fmt --version >/dev/null 2>&1; then
+                rustup component add clippy rustfmt
+            fi ;;
+        librdkafka-deps)
+            if ! has c++ || ! pkg-config --exists openssl zlib 2>/dev/null; then
+                system_package "build-essential pkg-config libssl-dev zlib1g-dev" \
+                    "gcc-c++ make pkgconf openssl-devel zlib-devel" "pkgconf openssl"
+            fi ;;
+        postgres) has initdb || system_package postgresql postgresql-server postgresql ;;
+        redis) has redis-server || system_package redis-server redis redis ;;
+        kafka)
+            has java || system_package default-jre-headless java-latest-openjdk-headless openjdk
+            if [ ! -d "$KAFKA_JARS" ]; then
+                has mvn || system_package maven maven maven
+                echo "Fetching Apache Kafka with Maven into $KAFKA_JARS"
+                mvn -q -B -f "$LOCAL/kafka-pom.xml" dependency:copy-dependencies \
+                    -DoutputDirectory="$KAFKA_JARS.partial"
+                mv "$KAFKA_JARS.partial" "$KAFKA_JARS"
+            fi ;;
+        python)
+            if [ ! -e "$PYTHON_ENV/complete" ]; then
+                python3 -c 'import ensurepip' 2>/dev/null || system_package python3-venv python3 python
+                echo "Installing Python packages into $PYTHON_ENV"
+                python3 -m venv "$PYTHON_ENV"
+                "$PYTHON_ENV/bin/pip" install -q --disable-pip-version-check \
+                    -r "$ROOT/tests/interop/requirements.txt"
+                touch "$PYTHON_ENV/complete"
+            fi ;;
+        buf) has buf || go_tool buf github.com/bufbuild/buf/cmd/buf ;;
+        grpcurl) has grpcurl || go_tool grpcurl github.com/fullstorydev/grpcurl/cmd/grpcurl ;;
+        ps) has ps || system_package procps procps-ng procps ;;
+        curl | openssl | shellcheck) has "$1" || system_package "$1" "$1" "$1" ;;
+        *) fail "need.sh does not know how to install $1." ;;
+    esac
+}
+
+for thing in "$@"; do need "$thing"; done

@@ -1,0 +1,7 @@
+#!/usr/bin/env bash
+# Runs a command with the tools that need.sh has installed on its PATH.
+set -euo pipefail
+# shellcheck source=deploy/local/common.sh
+. "$(dirname "$0")/common.sh"
+
+PATH=$PYTHON_ENV/bin:$PATH exec "$@"
