@@ -103,12 +103,16 @@ impl Template {
             if value.chars().nth(most).is_some() {
                 return refuse("PARAMETER_TOO_LONG", name, &format!("is over {most} characters"));
             }
-            if value.chars().any(|c| c.is_control() && !matches!(c, '\n' | '\r')) {
+            if value.chars().any(is_unsendable) {
                 return refuse("INVALID_PARAMETER", name, "holds a control character");
             }
         }
         Ok(())
     }
+}
+
+pub(crate) fn is_unsendable(c: char) -> bool {
+    c.is_control() && !matches!(c, '\n' | '\r')
 }
 
 /// Text with `${name}` slots. It is split once, so a value is never searched for slots.

@@ -17,6 +17,7 @@ pub(crate) struct Account {
     pub templates: Vec<Approved>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Approved {
     pub id: String,
     pub channel: String,

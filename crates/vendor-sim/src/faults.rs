@@ -25,6 +25,7 @@ pub(crate) enum SubmitFault {
     NoBalance,
     BadNumber,
     NumberCap,
+    BadTemplate,
     HangAfterAccept,
     HangBeforeAccept,
 }

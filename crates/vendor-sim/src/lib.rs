@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use accounts::Account;
+use accounts::{Account, Approved};
 use faults::Faults;
 use hashlink::LruCache;
 use hongyan_core::catalog::Catalog;
@@ -44,8 +44,12 @@ struct Inner {
 impl Simulator {
     /// Receipts are pushed to the receipt-callback at `webhooks`.
     pub fn new(secrets: Secrets, webhooks: Option<Url>) -> anyhow::Result<Self> {
-        let client =
-            reqwest::Client::builder().no_proxy().timeout(Duration::from_secs(5)).build()?;
+        hongyan_core::PhoneNumber::load_numbering_plans();
+        let client = reqwest::Client::builder()
+            .no_proxy()
+            .tls_certs_only([])
+            .timeout(Duration::from_secs(5))
+            .build()?;
         Ok(Self(Arc::new(Inner {
             secrets,
             webhooks,
@@ -63,7 +67,7 @@ impl Simulator {
         let mut accounts = Vec::new();
         for name in catalog.accounts.keys() {
             match Account::read(catalog, name, &self.0.secrets, self.0.webhooks.as_ref()) {
-                Ok(account) => accounts.extend(account.map(Arc::new)),
+                Ok(account) => accounts.extend(account.map(|it| Arc::new(self.with_history(it)))),
                 Err(error) => tracing::warn!(account = name, %error, "cannot simulate an account"),
             }
         }
@@ -81,6 +85,17 @@ impl Simulator {
     pub async fn serve(self, listener: TcpListener) -> anyhow::Result<()> {
         let routes = control::routes().merge(aliyun::routes()).with_state(self);
         Ok(axum::serve(listener, routes).await?)
+    }
+
+    /// A vendor keeps an approved template after the catalog has moved on from it.
+    fn with_history(&self, mut account: Account) -> Account {
+        let known = self.0.accounts.read();
+        let earlier =
+            known.iter().filter(|it| it.name == account.name).flat_map(|it| &it.templates);
+        let is_dropped = |old: &&Approved| account.templates.iter().all(|new| new.id != old.id);
+        let dropped: Vec<_> = earlier.filter(is_dropped).cloned().collect();
+        account.templates.extend(dropped);
+        account
     }
 
     fn faults(&self, channel: &str) -> Faults {

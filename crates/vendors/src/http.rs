@@ -23,6 +23,10 @@ pub(crate) fn client(endpoint: &Url, timeout: Duration) -> Result<Client, SetupE
     if is_loopback(endpoint) {
         builder = builder.no_proxy();
     }
+    if endpoint.scheme() == "http" {
+        // Reading the system's certificates is the slow part of making a client.
+        builder = builder.tls_certs_only([]);
+    }
     builder.build().map_err(|error| SetupError::Unusable(error.to_string()))
 }
 

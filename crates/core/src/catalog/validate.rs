@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::{Account, App, Catalog, Problem};
 use crate::Period;
 use crate::lifecycle::MOST_RETRIES;
-use crate::template::{LONGEST_TEXT, LONGEST_TTL, Params, Template};
+use crate::template::{LONGEST_TEXT, LONGEST_TTL, Params, Template, is_unsendable};
 
 const MOST_RULES: usize = 32;
 /// Room in a lease, beyond the vendor call, for claiming and recording.
@@ -152,6 +152,9 @@ impl Review<'_> {
         let fixed = template.body.fill(&Params::new());
         if fixed.trim().is_empty() {
             self.report(format!("{key}.body"), "needs text of its own, besides parameters");
+        }
+        if fixed.chars().chain(template.signature.chars()).any(is_unsendable) {
+            self.report(key, "its body or signature holds a control character");
         }
         if fixed.chars().chain(template.signature.chars()).count() + 2 > LONGEST_TEXT {
             let cause = format!("is over {LONGEST_TEXT} characters with its signature");

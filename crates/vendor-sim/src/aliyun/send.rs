@@ -66,8 +66,7 @@ async fn send(
 ) -> Result<Value, Refusal> {
     let code = required(fields, "TemplateCode")?;
     let template = account.templates.iter().find(|template| template.id == code);
-    let template =
-        template.ok_or(Refusal::business("isv.SMS_TEMPLATE_ILLEGAL", "No such template"))?;
+    let template = template.ok_or(unknown_template())?;
     let texts = recipients.iter().map(|recipient| render(template, recipient));
     let texts = texts.collect::<Result<Vec<_>, _>>()?;
 
@@ -120,6 +119,10 @@ fn render(
     Ok((to, signed + &template.body.fill(params)))
 }
 
+fn unknown_template() -> Refusal {
+    Refusal::business("isv.SMS_TEMPLATE_ILLEGAL", "No such template")
+}
+
 fn bad_number() -> Refusal {
     Refusal::business("isv.MOBILE_NUMBER_ILLEGAL", "The number is malformed")
 }
@@ -134,6 +137,7 @@ async fn fail_before_accepting(faults: &Faults) -> Result<(), Refusal> {
             Refusal(StatusCode::BAD_REQUEST, "Throttling.User", "Too fast")
         }
         Some(SubmitFault::NoBalance) => Refusal::business("isv.AMOUNT_NOT_ENOUGH", "No balance"),
+        Some(SubmitFault::BadTemplate) => unknown_template(),
         Some(SubmitFault::BadNumber) => bad_number(),
         Some(SubmitFault::NumberCap) => Refusal::business("isv.BUSINESS_LIMIT_CONTROL", "Capped"),
         Some(SubmitFault::HangBeforeAccept) => {
