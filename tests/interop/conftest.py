@@ -1,0 +1,94 @@
+"""Runs Hongyan as `make run` and `make up` do, each in a folder of its own."""
+
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BINARIES = ROOT / os.environ["BINARIES"]
+LOCAL = ROOT / "deploy" / "local"
+
+# The SDKs would send loopback requests through a proxy.
+for name in ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"):
+    os.environ.pop(name, None)
+
+
+def eventually(look):
+    deadline = time.monotonic() + 90
+    while not (seen := look()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.1)
+    return seen
+
+
+def read_env(folder):
+    return dict(line.split("=", 1) for line in (folder / "env").read_text().splitlines())
+
+
+class Dev:
+    def __init__(self, folder):
+        self.folder = folder
+
+    def start(self):
+        log = self.folder / "output"
+        with log.open("w") as output:
+            command = [BINARIES / "hongyan", "dev", "--dir", self.folder]
+            self.process = subprocess.Popen(command, stdout=output, stderr=output)
+        eventually(lambda: "Ctrl-C" in log.read_text() or self.process.poll() is not None)
+        self.output = log.read_text()
+        assert self.process.poll() is None, self.output
+        self.env = read_env(self.folder)
+
+    def stop(self):
+        self.process.send_signal(signal.SIGINT)
+        assert self.process.wait(60) == 0
+
+
+class Cluster:
+    def __init__(self, folder):
+        self.folder = folder
+
+    def run(self, *arguments):
+        done = subprocess.run(
+            [LOCAL / "cluster.sh", *arguments],
+            env={**os.environ, "RUN_DIR": str(self.folder)},
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def up(self):
+        output = self.run("up", BINARIES)
+        self.env = read_env(self.folder)
+        return output
+
+
+@pytest.fixture(scope="session")
+def dev(tmp_path_factory):
+    running = Dev(tmp_path_factory.mktemp("dev"))
+    try:
+        running.start()
+        yield running
+    finally:
+        running.stop()
+        assert not (running.folder / "postgres/data/postmaster.pid").exists()
+        if (running.folder / "postgres").is_symlink():
+            home = (running.folder / "postgres").resolve()
+            subprocess.run([LOCAL / "server.sh", "remove", home], check=True)
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory):
+    running = Cluster(tmp_path_factory.mktemp("cluster"))
+    try:
+        running.up()
+        yield running
+    finally:
+        running.run("down")
+        subprocess.run([LOCAL / "server.sh", "remove", running.folder], check=True)

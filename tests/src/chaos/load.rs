@@ -1,0 +1,87 @@
+//! A client that sends at a steady rate, and repeats each request until it has a clear answer.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use hongyan_proto::v1::SendMessageRequest;
+use tokio::sync::Semaphore;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tonic::Code;
+
+use crate::{Api, code, notice, promo};
+
+const MOST_IN_FLIGHT: usize = 2000;
+const DEADLINE: Duration = Duration::from_secs(5);
+const GIVE_UP_AFTER: Duration = Duration::from_secs(300);
+
+pub struct Load {
+    pub seed: u64,
+    pub messages: u32,
+    pub duration: Duration,
+    /// If set, a tenth as many again go to a few shared numbers, with this time to live.
+    pub shared_number_ttl: Option<Duration>,
+}
+
+/// What the client was told about one request.
+#[derive(Clone, Debug)]
+pub struct Told {
+    /// The request's id. It is also in the text, between `<` and `>`.
+    pub serial: String,
+    /// The message's id, or None for a refusal.
+    pub accepted_as: Option<String>,
+}
+
+impl Load {
+    pub async fn run(&self, gateways: &[Api]) -> Vec<Told> {
+        let mut random = fastrand::Rng::with_seed(self.seed);
+        let (started, room) = (Instant::now(), Arc::new(Semaphore::new(MOST_IN_FLIGHT)));
+        let mut sends = JoinSet::new();
+        for index in 0..self.messages {
+            sleep_until(started + self.duration * index / self.messages).await;
+            let mut recipients = vec![(format!("135{index:08}"), None)];
+            if self.shared_number_ttl.is_some() && index % 10 == 0 {
+                let shared = random.u32(..=self.messages / 200);
+                recipients.push((format!("136{shared:08}"), self.shared_number_ttl));
+            }
+            for (to, ttl) in recipients {
+                let mut request = match random.u8(..10) {
+                    0 => promo(&to),
+                    1..4 => code(&to),
+                    _ => notice(&to),
+                };
+                request.request_id = sends.len().to_string();
+                request.params.values_mut().for_each(|value| *value = format!("<{}>", sends.len()));
+                request.ttl = ttl.map(|ttl| ttl.try_into().unwrap());
+                let mut gateways = gateways.to_vec();
+                random.shuffle(&mut gateways);
+                let place = room.clone().acquire_owned().await;
+                sends.spawn(async move { (insist(&gateways, request).await, drop(place)).0 });
+            }
+        }
+        sends.join_all().await
+    }
+}
+
+async fn insist(gateways: &[Api], request: SendMessageRequest) -> Told {
+    let (serial, started) = (request.request_id.clone(), Instant::now());
+    for (tries, gateway) in gateways.iter().cycle().enumerate() {
+        match timeout(DEADLINE, gateway.try_send(request.clone())).await {
+            Ok(Ok(message)) => return Told { serial, accepted_as: Some(message.id) },
+            Ok(Err(error))
+                if error.code == Code::ResourceExhausted as i32 && !error.reason.is_empty() =>
+            {
+                break;
+            }
+            // With no reason, it is the connection that failed.
+            Ok(Err(error)) => assert!(
+                error.code == Code::Unavailable as i32 || error.reason.is_empty(),
+                "{error:?}"
+            ),
+            Err(_) => {}
+        }
+        assert!(started.elapsed() < GIVE_UP_AFTER, "no gateway has answered for minutes");
+        sleep(Duration::from_millis(100) * tries.min(10) as u32).await;
+    }
+    Told { serial, accepted_as: None }
+}

@@ -1,0 +1,229 @@
+use std::collections::BTreeMap;
+use std::process::Output;
+
+use futures::future::join_all;
+use hongyan_proto::v1::{ApplyCatalogRequest, CreateKeyRequest};
+use tempfile::TempDir;
+use toml::{Table, Value};
+
+use crate::process::Ready;
+use crate::{Api, Process, Vendors, binary, free_ports, random_key, servers};
+
+pub const DEMO_CATALOG: &str = include_str!("../../examples/catalog.toml");
+
+/// Hongyan with its own database, topics, keys and simulator.
+pub struct Platform {
+    /// The first gateway, with the app's key.
+    pub api: Api,
+    pub gateways: Vec<Api>,
+    pub admin: Api,
+    pub vendors: Vendors,
+    pub processes: Vec<Process>,
+    /// What every process was started with.
+    pub variables: BTreeMap<String, String>,
+    pub webhooks: String,
+    /// The app's name. It is also its key in Redis, which tests share.
+    pub app: String,
+    pub folder: TempDir,
+}
+
+pub struct Builder {
+    cluster: bool,
+    catalog: String,
+    variables: BTreeMap<String, String>,
+}
+
+impl Builder {
+    /// TOML to lay over the demo catalog.
+    pub fn catalog(mut self, changes: &str) -> Self {
+        self.catalog = changes.to_owned();
+        self
+    }
+
+    pub fn setting(self, name: &str, value: &str) -> Self {
+        self.variable(&format!("HONGYAN_{}", name.to_uppercase()), value)
+    }
+
+    pub fn variable(mut self, name: &str, value: &str) -> Self {
+        self.variables.insert(name.into(), value.into());
+        self
+    }
+
+    pub async fn start(mut self) -> Platform {
+        let folder = tempfile::tempdir().unwrap();
+        let first = free_ports(7);
+        let [simulator, primary, backup, webhooks, limiter, gateway_1, gateway_2] =
+            std::array::from_fn(|index| format!("127.0.0.1:{}", first + index as u16));
+        self.add_defaults([("PRIMARY", primary), ("BACKUP", backup)], &webhooks, &limiter).await;
+
+        let app = if self.cluster { format!("app-{}", &random_key()[..8]) } else { "demo".into() };
+        let catalog = catalog_with(&app, &self.catalog);
+        let file = folder.path().join("catalog.toml");
+        std::fs::write(&file, &catalog).unwrap();
+
+        let service = |name: &str, program: &str, arguments: &[&str], grpc: &str| {
+            let (port, mut variables) = (free_ports(1), self.variables.clone());
+            variables.insert("HONGYAN_HTTP_LISTEN".into(), format!("127.0.0.1:{port}"));
+            variables.insert("HONGYAN_GRPC_LISTEN".into(), grpc.into());
+            let ready = if name == "vendor-sim" { Ready::Port(first) } else { Ready::Health(port) };
+            let arguments = arguments.iter().map(|argument| argument.to_string()).collect();
+            Process::new(name, binary(program), arguments, variables, folder.path(), ready)
+        };
+        let (file, webhooks) = (file.to_str().unwrap(), format!("http://{webhooks}"));
+        let arguments = [
+            "--catalog",
+            file,
+            "--listen",
+            &simulator,
+            "--webhooks",
+            &webhooks,
+            "--follow",
+            &gateway_1,
+        ];
+        let mut processes =
+            vec![service("vendor-sim", "hongyan-vendor-sim", &arguments, &gateway_1)];
+        let mut addresses = vec![&gateway_1];
+        if self.cluster {
+            addresses.push(&gateway_2);
+            processes.extend([
+                service("limiter", "hongyan-limiter", &[], &gateway_1),
+                service("receipt-callback", "hongyan-receipt-callback", &[], &gateway_1),
+                service("gateway-1", "hongyan-gateway", &[], &gateway_1),
+                service("gateway-2", "hongyan-gateway", &[], &gateway_2),
+                service("worker-1", "hongyan-dispatcher-worker", &[], &gateway_1),
+                service("worker-2", "hongyan-dispatcher-worker", &[], &gateway_1),
+            ]);
+        } else {
+            processes.push(service("serve", "hongyan", &["serve"], &gateway_1));
+        }
+        // The five that use the database start together on an empty one, and so race to migrate it.
+        let (first_wave, second_wave) = processes.split_at(2);
+        join_all(first_wave.iter().map(Process::start)).await;
+        join_all(second_wave.iter().map(Process::start)).await;
+
+        let admin = Api::new(&gateway_1, &self.variables["HONGYAN_ADMIN_KEY"]);
+        let request = ApplyCatalogRequest { toml: catalog, ..Default::default() };
+        admin.admin().apply_catalog(request).await.unwrap();
+        let request = CreateKeyRequest { app: app.clone(), label: String::new() };
+        let key = admin.admin().create_key(request).await.unwrap().into_inner().secret;
+        let gateways: Vec<_> = addresses.iter().map(|address| Api::new(address, &key)).collect();
+        self.variables
+            .extend([("HONGYAN_ADDR".into(), gateway_1), ("HONGYAN_API_KEY".into(), key)]);
+        Platform {
+            api: gateways[0].clone(),
+            vendors: Vendors { url: format!("http://{simulator}") },
+            variables: self.variables,
+            gateways,
+            admin,
+            processes,
+            webhooks,
+            app,
+            folder,
+        }
+    }
+
+    async fn add_defaults(&mut self, accounts: [(&str, String); 2], webhooks: &str, limiter: &str) {
+        if !self.variables.contains_key("HONGYAN_DATABASE_URL") {
+            self.variables.insert("HONGYAN_DATABASE_URL".into(), servers::fresh_database().await);
+        }
+        let mut default = |name: &str, value: &dyn Fn() -> String| {
+            self.variables.entry(name.to_owned()).or_insert_with(value);
+        };
+        for key in ["MASTER", "ADMIN", "LIMITER"] {
+            default(&format!("HONGYAN_{key}_KEY"), &random_key);
+        }
+        for (account, address) in accounts {
+            default(&format!("{account}_ENDPOINT"), &|| format!("http://{address}"));
+            for secret in ["KEY_ID", "KEY_SECRET", "WEBHOOK_SECRET"] {
+                default(&format!("{account}_{secret}"), &|| {
+                    format!("{account}-{secret}").to_lowercase()
+                });
+            }
+        }
+        default("HONGYAN_WEBHOOK_LISTEN", &|| webhooks.into());
+        default("HONGYAN_LOG_LEVEL", &|| "debug".into());
+        // No result may depend on the host's zone, so the processes get an awkward one.
+        default("TZ", &|| "America/St_Johns".into());
+        if self.cluster {
+            default("HONGYAN_LIMITER_LISTEN", &|| limiter.into());
+            default("HONGYAN_LIMITER_URL", &|| format!("http://{limiter}"));
+            default("HONGYAN_REDIS_URL", &servers::shared_redis);
+            default("HONGYAN_KAFKA_BROKERS", &servers::shared_kafka);
+            default("HONGYAN_KAFKA_TOPIC_PREFIX", &|| format!("test-{}", &random_key()[..8]));
+            default("HONGYAN_KAFKA_PARTITIONS", &|| "2".into());
+        }
+    }
+}
+
+fn catalog_with(app: &str, changes: &str) -> String {
+    fn merge(base: &mut Table, changes: Table) {
+        for (key, change) in changes {
+            match (base.get_mut(&key), change) {
+                (Some(Value::Table(base)), Value::Table(change)) => merge(base, change),
+                (_, change) => drop(base.insert(key, change)),
+            }
+        }
+    }
+    let mut catalog: Table = DEMO_CATALOG.parse().unwrap();
+    merge(&mut catalog, changes.parse().unwrap());
+    catalog.to_string().replace("demo", app)
+}
+
+impl Platform {
+    /// `hongyan serve`.
+    pub fn single() -> Builder {
+        Builder { cluster: false, catalog: String::new(), variables: BTreeMap::new() }
+    }
+
+    /// Two gateways, two workers, a limiter and a receipt callback.
+    pub fn cluster() -> Builder {
+        Builder { cluster: true, ..Self::single() }
+    }
+
+    pub fn process(&self, name: &str) -> &Process {
+        self.processes.iter().find(|process| process.name == name).expect(name)
+    }
+
+    /// The processes whose names start with `prefix`.
+    pub fn each(&self, prefix: &str) -> impl Iterator<Item = &Process> {
+        self.processes.iter().filter(move |process| process.name.starts_with(prefix))
+    }
+
+    pub fn setting(&self, name: &str) -> &str {
+        &self.variables[&format!("HONGYAN_{}", name.to_uppercase())]
+    }
+
+    /// Waits until every gateway says so of `dependency`.
+    pub async fn gateways_degraded(&self, dependency: &str, degraded: bool) {
+        join_all(self.each("gateway").map(|it| it.wait_until_degraded(dependency, degraded))).await;
+    }
+
+    /// The demo catalog with `changes` laid over it.
+    pub fn catalog_with(&self, changes: &str) -> String {
+        catalog_with(&self.app, changes)
+    }
+
+    pub async fn apply(&self, changes: &str) {
+        let request =
+            ApplyCatalogRequest { toml: self.catalog_with(changes), ..Default::default() };
+        self.admin.admin().apply_catalog(request).await.unwrap();
+    }
+
+    /// The first gateway, with a new key for `app`.
+    pub async fn api_for(&self, app: &str) -> Api {
+        let request = CreateKeyRequest { app: app.into(), label: String::new() };
+        self.api
+            .with_key(&self.admin.admin().create_key(request).await.unwrap().into_inner().secret)
+    }
+
+    pub fn receipts_url(&self, account: &str) -> String {
+        format!("{}/v1/vendors/{account}/{account}-webhook_secret/receipts", self.webhooks)
+    }
+
+    /// Runs the `hongyan` command against it.
+    pub async fn cli(&self, arguments: &[&str]) -> Output {
+        let mut command = tokio::process::Command::new(binary("hongyan"));
+        command.args(arguments).envs(&self.variables).current_dir(self.folder.path());
+        command.output().await.unwrap()
+    }
+}

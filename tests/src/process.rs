@@ -1,0 +1,174 @@
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::Duration;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use parking_lot::Mutex;
+use sqlx::{Connection, PgConnection};
+use tokio::net::TcpStream;
+
+use crate::{eventually, http};
+
+/// One of the workspace's binaries, from the same build as this one.
+pub fn binary(name: &str) -> PathBuf {
+    let own = std::env::current_exe().unwrap();
+    let found = own.ancestors().skip(1).take(2).map(|dir| dir.join(name)).find(|it| it.is_file());
+    found.unwrap_or_else(|| panic!("{name} has not been built; use `make test`"))
+}
+
+/// How to tell that a process has started.
+pub(crate) enum Ready {
+    Port(u16),
+    Health(u16),
+    Postgres(String),
+}
+
+/// A child that can be stopped and started again. It is killed when it is dropped.
+pub struct Process {
+    pub name: String,
+    program: PathBuf,
+    arguments: Vec<String>,
+    variables: BTreeMap<String, String>,
+    log: PathBuf,
+    ready: Ready,
+    child: Mutex<Option<Child>>,
+}
+
+impl Process {
+    pub(crate) fn new(
+        name: &str,
+        program: PathBuf,
+        arguments: Vec<String>,
+        variables: BTreeMap<String, String>,
+        folder: &Path,
+        ready: Ready,
+    ) -> Self {
+        let (name, log) = (name.to_owned(), folder.join(format!("{name}.log")));
+        Self { name, program, arguments, variables, log, ready, child: Mutex::default() }
+    }
+
+    /// The command that starts it, with none of the developer's own settings.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("HONGYAN_")) {
+            command.env_remove(name);
+        }
+        command.args(&self.arguments).envs(&self.variables).stdin(Stdio::null());
+        command
+    }
+
+    pub async fn start(&self) {
+        let log = File::options().create(true).append(true).open(&self.log).unwrap();
+        let child = self.command().stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
+        assert!(self.child.lock().replace(child).is_none(), "{} was running", self.name);
+        let look = async || {
+            assert_eq!(self.exit_status(), None, "{} ended:\n{}", self.name, self.log());
+            (&self.name, self.is_ready().await)
+        };
+        eventually(look, |(_, ready)| *ready).await;
+    }
+
+    async fn is_ready(&self) -> bool {
+        match &self.ready {
+            Ready::Port(port) => TcpStream::connect(("127.0.0.1", *port)).await.is_ok(),
+            Ready::Postgres(url) => PgConnection::connect(url).await.is_ok(),
+            Ready::Health(_) => self.get("readyz").await.is_some(),
+        }
+    }
+
+    pub fn exit_status(&self) -> Option<ExitStatus> {
+        self.child.lock().as_mut().and_then(|child| child.try_wait().unwrap())
+    }
+
+    /// Sends SIGKILL.
+    pub fn kill(&self) {
+        self.signal_family(Signal::SIGKILL);
+        if let Some(mut child) = self.child.lock().take() {
+            child.wait().unwrap();
+        }
+    }
+
+    /// Sends SIGTERM and waits.
+    pub async fn stop(&self) -> ExitStatus {
+        kill(self.pid().expect("a running process"), Signal::SIGTERM).unwrap();
+        let status = eventually(async || self.exit_status(), Option::is_some).await;
+        self.child.lock().take();
+        status.unwrap()
+    }
+
+    pub fn freeze(&self) {
+        self.signal_family(Signal::SIGSTOP);
+    }
+
+    pub fn thaw(&self) {
+        self.signal_family(Signal::SIGCONT);
+    }
+
+    fn pid(&self) -> Option<Pid> {
+        let mut child = self.child.lock();
+        let child = child.as_mut()?;
+        child.try_wait().unwrap().is_none().then(|| Pid::from_raw(child.id() as i32))
+    }
+
+    /// PostgreSQL is many processes. The parent is stopped first, so that it makes no more.
+    fn signal_family(&self, signal: Signal) {
+        let Some(parent) = self.pid() else { return };
+        if matches!(self.ready, Ready::Postgres(_)) {
+            let _ = kill(parent, Signal::SIGSTOP);
+            let listed = Command::new("pgrep").args(["-P", &parent.to_string()]).output().unwrap();
+            for child in String::from_utf8_lossy(&listed.stdout).lines() {
+                let _ = kill(Pid::from_raw(child.parse().unwrap()), signal);
+            }
+        }
+        let _ = kill(parent, signal);
+    }
+
+    pub fn log(&self) -> String {
+        fs::read_to_string(&self.log).unwrap_or_default()
+    }
+
+    /// The body of one of its health routes, if that answers with success.
+    pub async fn get(&self, route: &str) -> Option<String> {
+        let Ready::Health(port) = self.ready else { return None };
+        let request = http().get(format!("http://127.0.0.1:{port}/{route}"));
+        let response = request.timeout(Duration::from_secs(10)).send().await.ok()?;
+        response.error_for_status().ok()?.text().await.ok()
+    }
+
+    /// The sum of a metric's samples that carry `label`, such as `source="kafka"`.
+    pub async fn metric(&self, name: &str, label: &str) -> u64 {
+        let scrape = self.get("metrics").await.expect("metrics");
+        let samples = scrape.lines().filter(|line| line.starts_with(name) && line.contains(label));
+        samples.map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap()).sum()
+    }
+
+    /// Waits until health and metrics both say so of `dependency`. The process stays ready.
+    pub async fn wait_until_degraded(&self, dependency: &str, degraded: bool) {
+        let quoted = format!("\"{dependency}\"");
+        let look = async || {
+            let gauge = self.metric("hongyan_degraded", &quoted).await;
+            (&self.name, self.get("readyz").await.expect("ready").contains(&quoted), gauge == 1)
+        };
+        eventually(look, |(_, health, gauge)| *health == degraded && *gauge == degraded).await;
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        // SIGKILL would leave PostgreSQL's shared memory behind.
+        if let (Ready::Postgres(_), Some(pid)) = (&self.ready, self.pid()) {
+            self.thaw();
+            let _ = kill(pid, Signal::SIGQUIT);
+            let _ = self.child.lock().take().map(|mut child| child.wait());
+        }
+        self.kill();
+        if std::thread::panicking() {
+            let log = self.log();
+            let last: Vec<_> = log.lines().rev().take(8).collect();
+            last.iter().rev().for_each(|line| eprintln!("{}: {line}", self.name));
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! PostgreSQL, Redis and Kafka: the shared ones of `make test`, and private ones to break.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
+use url::Url;
+
+use crate::process::Ready;
+use crate::{Process, free_ports, random_key};
+
+fn shared(variable: &str) -> String {
+    std::env::var(variable).unwrap_or_else(|_| panic!("{variable} is not set; use `make test`"))
+}
+
+pub fn shared_redis() -> String {
+    shared("TEST_REDIS_URL")
+}
+
+pub fn shared_kafka() -> String {
+    shared("TEST_KAFKA_BROKERS")
+}
+
+/// The URL of a new, empty database on the shared server.
+pub async fn fresh_database() -> String {
+    let mut url: Url = shared("TEST_DATABASE_URL").parse().unwrap();
+    let name = format!("test_{}", &random_key()[..12]);
+    let mut connection = PgConnection::connect(url.as_str()).await.unwrap();
+    let create = AssertSqlSafe(format!("CREATE DATABASE {name}"));
+    sqlx::raw_sql(create).execute(&mut connection).await.unwrap();
+    url.set_path(&name);
+    url.into()
+}
+
+fn script() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../deploy/local/server.sh")
+}
+
+/// A private server. It is not started yet.
+pub struct Server {
+    pub process: Process,
+    pub port: u16,
+    /// A URL, or for Kafka `host:port`.
+    pub address: String,
+    pub folder: Folder,
+}
+
+pub struct Folder(pub PathBuf);
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        let _ = Command::new(script()).arg("remove").arg(&self.0).status();
+    }
+}
+
+impl Server {
+    /// `kind` and `arguments` are those of `server.sh`. `{port}` in an argument is the server's own.
+    pub fn new(kind: &str, arguments: &[&str]) -> Self {
+        let (port, password) = (free_ports(2), random_key());
+        let folder = Folder(tempfile::tempdir().unwrap().keep());
+        let address = match kind {
+            "postgres" => format!("postgres://hongyan:{password}@127.0.0.1:{port}/postgres"),
+            "kafka" => format!("127.0.0.1:{port}"),
+            _ => format!("redis://127.0.0.1:{port}"),
+        };
+        let ready =
+            if kind == "postgres" { Ready::Postgres(address.clone()) } else { Ready::Port(port) };
+        let fill = |argument: &str| {
+            argument
+                .replace("{port}", &port.to_string())
+                .replace("{port+1}", &(port + 1).to_string())
+        };
+        let fixed = [kind, folder.0.to_str().unwrap(), "{port}"];
+        let arguments = fixed.iter().chain(arguments).map(|argument| fill(argument)).collect();
+        let variables = [("PGPASSWORD".to_owned(), password)].into();
+        let process = Process::new(kind, script(), arguments, variables, &folder.0, ready);
+        Self { process, port, address, folder }
+    }
+
+    pub async fn start(kind: &str, arguments: &[&str]) -> Self {
+        let server = Self::new(kind, arguments);
+        server.process.start().await;
+        server
+    }
+}
+
+/// Runs one Redis command, whose words are separated by spaces.
+pub async fn redis_command<T: redis::FromRedisValue>(
+    url: &str,
+    words: &str,
+) -> redis::RedisResult<T> {
+    let mut connection = redis::Client::open(url)?.get_multiplexed_async_connection().await?;
+    let mut command = redis::Cmd::new();
+    words.split(' ').for_each(|word| _ = command.arg(word));
+    command.query_async(&mut connection).await
+}
