@@ -58,6 +58,7 @@ load_settings() {
     HONGYAN_KAFKA_BROKERS=$(address_of kafka)
     HONGYAN_LIMITER_URL=http://$(address_of limiter 1)
     set +a
+    export HONGYAN_LIMITER_URL
     export PRIMARY_KEY_ID=primary-key-id PRIMARY_KEY_SECRET=primary-key-secret
     export BACKUP_KEY_ID=backup-key-id BACKUP_KEY_SECRET=backup-key-secret
     PRIMARY_ENDPOINT=http://$(address_of vendor-sim 1) BACKUP_ENDPOINT=http://$(address_of vendor-sim 2)
@@ -127,7 +128,8 @@ stop() {
     for name in "$@"; do
         if is_running "$name"; then
             echo "Stopping $name"
-            kill "-$signal" "$(pid_of "$name")" && kill -CONT "$(pid_of "$name")" 2>/dev/null || true
+            kill "-$signal" "$(pid_of "$name")" || true
+            kill -CONT "$(pid_of "$name")" 2>/dev/null || true
         fi
     done
     for name in "$@"; do

@@ -1,6 +1,6 @@
 use futures::future::join_all;
 use hongyan_proto::v1::{MessageState, SendMessageRequest};
-use hongyan_tests::{Platform, code, notice, promo, unique_number};
+use hongyan_tests::{Platform, code, eventually, notice, promo, unique_number};
 use serde_json::json;
 use tonic::Code;
 
@@ -9,7 +9,7 @@ use crate::{in_seconds, refusal, seconds};
 /// Waits out the last minute of a Shanghai day, in which a count could reset under a test.
 pub async fn clear_of_midnight() -> i64 {
     let left = async || 86_400 - (jiff::Timestamp::now().as_second() + 8 * 3600) % 86_400;
-    hongyan_tests::eventually(left, |seconds| *seconds > 60).await
+    eventually(left, |seconds| *seconds > 60).await
 }
 
 #[tokio::test]
@@ -122,13 +122,34 @@ async fn a_failure_gives_the_reservation_back_only_where_the_rule_says_so() {
     sms.api.send_until(code(&number), MessageState::Failed).await;
     sms.vendors.fault("primary", json!({})).await;
 
-    let resent =
-        hongyan_tests::eventually(async || sms.api.try_send(notice(&number)).await, Result::is_ok)
-            .await;
+    let resent = eventually(async || sms.api.try_send(notice(&number)).await, Result::is_ok).await;
     sms.api.wait_until(&resent.unwrap(), MessageState::Delivered).await;
 
     let other = unique_number();
     sms.vendors.fault("primary", json!({"submit": "number_cap"})).await;
     sms.api.send_until(code(&other), MessageState::Failed).await;
     assert_eq!(sms.api.refusal(code(&other)).await.reason, "PHONE_COOLDOWN");
+}
+
+#[tokio::test]
+async fn a_gap_does_not_run_out_while_the_message_before_is_still_on_its_way() {
+    let sms = Platform::single().catalog(r#"limits.cooldown.gap = "1s""#).start().await;
+    let number = unique_number();
+    sms.vendors.fault("primary", json!({ "latency_ms": 3000 })).await;
+    sms.api.send_until(notice(&number), MessageState::Sending).await;
+    sms.vendors.fault("primary", json!({})).await;
+    let second = eventually(async || sms.api.try_send(code(&number)).await, Result::is_ok).await;
+    sms.api.wait_until(&second.unwrap(), MessageState::Delivered).await;
+    let [first, second] = &sms.vendors.sent_to(&number).await[..] else { panic!("two were sent") };
+    assert!(first.text.contains("A17") && second.at.duration_since(first.at).as_millis() >= 500);
+}
+
+#[tokio::test]
+async fn racing_copies_of_a_scheduled_send_spend_the_quota_once() {
+    let sms = Platform::single().catalog("apps.demo.daily_quota = 2").start().await;
+    clear_of_midnight().await;
+    let mut later = promo(&unique_number());
+    later.send_time = in_seconds(3600);
+    assert!(sms.api.batch(vec![later; 10]).await.iter().all(Result::is_ok));
+    sms.api.send(code(&unique_number())).await;
 }

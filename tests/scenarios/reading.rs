@@ -1,3 +1,5 @@
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
 use hongyan_proto::v1::{ListMessagesRequest, Message, MessageState, SendMessageRequest};
 use hongyan_tests::{Platform, notice, unique_number};
 use serde_json::json;
@@ -52,5 +54,17 @@ async fn messages_are_listed_by_number_state_and_time_newest_first_and_in_pages(
             sms.api.messages().list_messages(bad).await.unwrap_err().code(),
             Code::InvalidArgument
         );
+    }
+}
+
+#[tokio::test]
+async fn reads_take_only_their_share_of_the_calls_in_flight() {
+    let sms = Platform::single().setting("max_in_flight", "8").start().await;
+    let known = sms.api.deliver(notice(&unique_number())).await;
+    let mut blocker = crate::database(&sms).await;
+    sqlx::raw_sql("BEGIN; LOCK results").execute(&mut blocker).await.unwrap();
+    let mut reads: FuturesUnordered<_> = (0..6).map(|_| sms.api.try_get(&known.id)).collect();
+    for _ in 0..4 {
+        assert_eq!(reads.next().await.unwrap().unwrap_err().reason, "OVERLOADED");
     }
 }

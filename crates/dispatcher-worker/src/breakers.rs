@@ -73,6 +73,7 @@ impl Breakers {
             Outcome::Accepted => tell(channel, &succeeded),
             // These are about one number or about our pace, and not about the channel's health.
             Outcome::NumberRejected
+            | Outcome::NumberNotServed
             | Outcome::ContentRejected
             | Outcome::VendorCap
             | Outcome::Throttled => {}

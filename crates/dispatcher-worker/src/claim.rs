@@ -42,8 +42,8 @@ impl Worker {
             message.progress.hold(exceeded.reason, now + exceeded.wait);
             return None;
         }
-        // The number's last message has outrun its lease, so when it reached the vendor is not yet known.
-        if !checks.is_empty() && message.handset_leased_until.is_some_and(|end| end <= now) {
+        // The number's last message is still on its way, so its gap may not even have begun.
+        if message.handset_is_busy && message.handset.has_lapsed_in(&checks, now) {
             message.progress.hold("PHONE_COOLDOWN", now + Duration::from_secs(1));
             return None;
         }

@@ -11,6 +11,7 @@ use hongyan_core::{AttemptId, MessageId, Moment};
 use hongyan_store::{Lane, Message, Result, Snapshot};
 use hongyan_vendors::Inquiry;
 use tokio::sync::Notify;
+use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{sleep, timeout};
 
 use crate::Worker;
@@ -22,20 +23,36 @@ const QUERIES_AT_ONCE: usize = 100;
 const GRACE: Duration = Duration::from_secs(3);
 
 pub(crate) async fn reclaim_leases(worker: Arc<Worker>) {
-    repeat("reclaim leases", || worker.reclaim_leases()).await;
-}
-
-pub(crate) async fn ask_vendors(worker: Arc<Worker>, lane: Lane) {
-    repeat("ask vendors about messages", || worker.ask_vendors(lane)).await;
-}
-
-/// Runs `round` again at once for as long as it says that more is waiting.
-async fn repeat<F: Future<Output = Result<bool>>>(doing: &str, round: impl Fn() -> F) {
     loop {
-        if !round().await.inspect_err(|error| error.log(doing)).unwrap_or(false) {
-            sleep(LOOK_EVERY).await;
+        catch_up("reclaim leases", || worker.reclaim_leases()).await;
+        sleep(LOOK_EVERY).await;
+    }
+}
+
+/// Each account's lanes are worked apart, so that a slow or rate-limited vendor delays no other.
+pub(crate) async fn ask_vendors(worker: Arc<Worker>) {
+    let (mut tasks, mut running) = (JoinSet::new(), HashMap::<Lane, AbortHandle>::new());
+    loop {
+        sleep(LOOK_EVERY).await;
+        while tasks.try_join_next().is_some() {}
+        running.retain(|_, task| !task.is_finished());
+        let lanes = worker.store.lanes().await.inspect_err(|error| error.log("find due queries"));
+        for (lane, due_at) in lanes.unwrap_or_default() {
+            if lane.account_to_ask().is_some() && due_at <= worker.store.now() {
+                let worker = worker.clone();
+                running.entry(lane.clone()).or_insert_with(|| {
+                    tasks.spawn(async move {
+                        catch_up("ask a vendor about messages", || worker.ask_vendor(&lane)).await;
+                    })
+                });
+            }
         }
     }
+}
+
+/// Runs `round` again for as long as it says that more is waiting.
+async fn catch_up<F: Future<Output = Result<bool>>>(doing: &str, round: impl Fn() -> F) {
+    while round().await.inspect_err(|error| error.log(doing)).unwrap_or(false) {}
 }
 
 impl Worker {
@@ -43,7 +60,7 @@ impl Worker {
         if self.store.uptime() < GRACE {
             return Ok(false);
         }
-        let overdue = self.store.load_due(Lane::Lease, LEASES_AT_ONCE).await?;
+        let overdue = self.store.load_due(&Lane::lease(), LEASES_AT_ONCE).await?;
         // The read may have waited out a stall of the database, which the holders sat through too.
         if overdue.is_empty() || self.store.uptime() < GRACE {
             return Ok(false);
@@ -59,32 +76,26 @@ impl Worker {
         Ok(saved.len() == LEASES_AT_ONCE)
     }
 
-    async fn ask_vendors(&self, lane: Lane) -> Result<bool> {
+    async fn ask_vendor(&self, lane: &Lane) -> Result<bool> {
         let mut due = self.store.load_due(lane, QUERIES_AT_ONCE).await?;
         let (snapshot, now) = (self.store.snapshot(), self.store.now());
-        let mut by_account = HashMap::<String, Vec<(usize, u32)>>::new();
+        let mut turns = Vec::new();
         for (index, message) in due.iter_mut().enumerate() {
             if let Some(Task::SettleDoubt(claim) | Task::ChaseReceipt(claim)) =
                 message.task(&snapshot, now)
-                && let Some(attempt) = message.progress.attempt(claim)
             {
-                by_account.entry(attempt.account.clone()).or_default().push((index, claim));
+                turns.push((index, claim));
             }
         }
 
         // Those that get no turn under the account's rate stay due.
-        let (mut turns, mut more) = (Vec::new(), due.len() == QUERIES_AT_ONCE);
-        for (account, wanted) in by_account {
-            let rate = snapshot
-                .catalog
-                .accounts
-                .get(&account)
-                .map(|account| Rate { per_second: account.query_rate, burst: account.query_rate });
-            let allowance = Allowance { name: format!("queries:{account}"), rate, quota: None };
-            let granted = self.limiter.take(&allowance, wanted.len()).await;
-            more &= granted == wanted.len();
-            turns.extend(wanted.into_iter().take(granted));
-        }
+        let account = lane.account_to_ask().unwrap_or_default();
+        let rate = (snapshot.catalog.accounts.get(account))
+            .map(|account| Rate { per_second: account.query_rate, burst: account.query_rate });
+        let allowance = Allowance { name: format!("queries:{account}"), rate, quota: None };
+        let granted = self.limiter.take(&allowance, turns.len()).await;
+        let more = due.len() == QUERIES_AT_ONCE && granted == turns.len();
+        turns.truncate(granted);
         for (index, claim) in &turns {
             due[*index].progress.record_query(*claim, now);
         }

@@ -105,7 +105,7 @@ impl Sender {
     }
 
     async fn sweep(&self, room: usize) -> hongyan_store::Result<bool> {
-        let due = self.store.load_due(Lane::Send(self.category), room).await?;
+        let due = self.store.load_due(&Lane::send(self.category), room).await?;
         let full = due.len() == room;
         Ok(self.claim(due, "sweep").await? || full)
     }

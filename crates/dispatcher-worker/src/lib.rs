@@ -13,7 +13,7 @@ use hongyan_core::Category;
 use hongyan_core::lifecycle::State;
 use hongyan_limiter::{Limiter, Release};
 use hongyan_runtime::{Feed, Process};
-use hongyan_store::{Lane, Message, Store};
+use hongyan_store::{Message, Store};
 use tokio::sync::Notify;
 
 /// What the lanes and the follow-up loops share.
@@ -40,8 +40,7 @@ pub fn start(process: &mut Process, store: Store, limiter: Limiter, feeds: [Feed
     }
     // Each of these can be dropped at any point: what it has not written stays due.
     process.spawn_support(follow_up::reclaim_leases(worker.clone()));
-    process.spawn_support(follow_up::ask_vendors(worker.clone(), Lane::Doubt));
-    process.spawn_support(follow_up::ask_vendors(worker.clone(), Lane::Receipt));
+    process.spawn_support(follow_up::ask_vendors(worker.clone()));
     process.spawn_support(async move {
         loop {
             let snapshot = worker.store.snapshot();

@@ -15,12 +15,14 @@ use hongyan_core::{PhoneNumber, Refusal};
 use hongyan_limiter::Limiter;
 use hongyan_runtime::{Announcer, Process, Settings, SettingsError};
 use hongyan_store::{Hash, Store};
+use tokio::sync::Semaphore;
 
 /// What the three gRPC services share.
 struct Gateway {
     store: Store,
     admin_key: Hash,
     intake: accept::Intake,
+    reads: Semaphore,
 }
 
 /// Lets a missing key be reported before any wait for the database.
@@ -42,7 +44,8 @@ pub async fn start(
     PhoneNumber::load_numbering_plans();
     let admin_key = store.hash_key(Settings::key("admin_key", &process.settings.admin_key)?);
     let intake = accept::Intake::start(process, &store, &limiter, &announcer);
-    server::start(process, Arc::new(Gateway { store, admin_key, intake }), announcer).await
+    let reads = Semaphore::new(server::share_of_calls(&process.settings));
+    server::start(process, Arc::new(Gateway { store, admin_key, intake, reads }), announcer).await
 }
 
 /// Runs a handler, and turns its refusal into a status.

@@ -75,6 +75,7 @@ impl MessageService for Gateway {
     ) -> Reply<v1::ListMessagesResponse> {
         answer(async {
             let caller = self.caller(&request).await?;
+            let _reading = self.reads.try_acquire().map_err(|_| overloaded())?;
             let request = request.into_inner();
             let page = Page::new(request.page_size, &request.page_token)?;
             let to = (!request.to.is_empty()).then(|| parse_number(&request.to)).transpose()?;
@@ -132,6 +133,7 @@ impl Gateway {
         id: &str,
     ) -> Result<Message, Refusal> {
         let caller = self.caller(request).await?;
+        let _reading = self.reads.try_acquire().map_err(|_| overloaded())?;
         let id = id.parse().map_err(|error| Refusal::invalid_field("id", error))?;
         let message = self.store.load(&[id]).await?.pop();
         message.filter(|it| caller.app().is_none_or(|app| app == it.app)).ok_or_else(not_found)

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use hongyan_core::Refusal;
+use hongyan_core::{Category, Refusal};
 use hongyan_proto::v1::admin_service_server::AdminServiceServer;
 use hongyan_proto::v1::dead_letter_service_server::DeadLetterServiceServer;
 use hongyan_proto::v1::message_service_server::MessageServiceServer;
 use hongyan_proto::{DESCRIPTORS, status};
-use hongyan_runtime::{Announcer, Process, listen};
+use hongyan_runtime::{Announcer, Process, Settings, listen};
 use tonic::transport::Server;
 use tonic::transport::server::TcpIncoming;
 use tonic_health::ServingStatus;
@@ -24,6 +24,11 @@ const GOODBYE: Duration = Duration::from_secs(1);
 
 pub(crate) fn overloaded() -> Refusal {
     Refusal::unavailable("OVERLOADED", "the gateway has too much to do; repeat the request")
+}
+
+/// Each category, and reading, may hold this many calls in flight, so none can shut codes out.
+pub(crate) fn share_of_calls(settings: &Settings) -> usize {
+    (settings.max_in_flight.get() as usize / (Category::ALL.len() + 1)).max(1)
 }
 
 fn explain(error: BoxError) -> BoxError {

@@ -72,7 +72,7 @@ CREATE TABLE pending (
     due_at timestamptz NOT NULL,
     updated_at timestamptz NOT NULL,
     revision integer NOT NULL,
-    -- What is due: a send in one of the categories, or 'lease', 'doubt' or 'receipt'.
+    -- What is due: a category to send in, 'lease', 'doubt/<account>' or 'receipt/<account>'.
     lane text NOT NULL,
     state text NOT NULL CHECK (state IN ('QUEUED', 'SENDING', 'SUBMITTED')),
     -- The attempts and what is known of them. The state is derived from these.
@@ -138,7 +138,7 @@ SELECT m.id, m.phone_hash, m.request_hash, m.replay_of, m.send_at, m.expires_at,
        coalesce(p.facts, r.facts)::text AS facts,
        coalesce(h.revision, 0) AS handset_revision,
        h.history::text AS handset_history,
-       other.due_at AS handset_leased_until
+       other.id IS NOT NULL AS handset_is_busy
 FROM messages m
 LEFT JOIN LATERAL (SELECT * FROM pending WHERE id = m.id LIMIT 1) p ON true
 LEFT JOIN LATERAL (SELECT * FROM results WHERE id = m.id AND p.id IS NULL LIMIT 1) r ON true

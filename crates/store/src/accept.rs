@@ -88,12 +88,12 @@ impl Store {
             revision: 1,
             progress: new.progress.clone(),
             handset: History::default(),
-            handset_leased_until: None,
+            handset_is_busy: false,
             envelope: seal(to_json(&(new.envelope.to.e164(), &new.envelope.request_id))?)?,
             params: Some(seal(to_json(new.params)?)?),
             stored: Stored {
                 progress: new.progress.clone(),
-                due: Some((Lane::Send(new.subject.category), new.due_at)),
+                due: Some((Lane::send(new.subject.category), new.due_at)),
                 ..Stored::default()
             },
         })

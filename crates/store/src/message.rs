@@ -41,8 +41,8 @@ pub struct Message {
     pub progress: Progress,
     /// What the number has been sent. It is read only while the message is unfinished.
     pub handset: History,
-    /// When the lease ends on another message that is being sent to this number.
-    pub handset_leased_until: Option<Moment>,
+    /// Whether another message to this number is in a vendor call.
+    pub handset_is_busy: bool,
     pub(crate) envelope: Vec<u8>,
     pub(crate) params: Option<Vec<u8>>,
     pub(crate) stored: Stored,
@@ -63,7 +63,7 @@ impl Message {
         let moment = |name| row.try_get::<Ts, _>(name).map(|at| at.0);
         let maybe = |name| row.try_get::<Option<Ts>, _>(name).map(|at| at.map(|at| at.0));
         let progress: Progress = from_json(row.try_get("facts")?)?;
-        let lane: Option<&str> = row.try_get("lane")?;
+        let lane: Option<Lane> = row.try_get("lane")?;
         let history: Option<&str> = row.try_get("handset_history")?;
         let handset: History = history.map(from_json).transpose()?.unwrap_or_default();
         Ok(Self {
@@ -83,12 +83,12 @@ impl Message {
             revision: row.try_get("revision")?,
             progress: progress.clone(),
             handset: handset.clone(),
-            handset_leased_until: maybe("handset_leased_until")?,
+            handset_is_busy: row.try_get("handset_is_busy")?,
             envelope: row.try_get("envelope")?,
             params: row.try_get("params")?,
             stored: Stored {
                 progress,
-                due: lane.and_then(Lane::from_name).zip(maybe("due_at")?),
+                due: lane.zip(maybe("due_at")?),
                 handset,
                 handset_revision: row.try_get("handset_revision")?,
             },
@@ -123,16 +123,19 @@ impl Message {
     pub(crate) fn conclude(&mut self, snapshot: &Snapshot, now: Moment) -> Option<(Lane, Moment)> {
         let call_began = self.stored.progress.in_flight().map(|attempt| attempt.started_at);
         if let (Some(began), None) = (call_began, self.progress.in_flight()) {
-            let token = self.request_hash.token();
+            let (token, checks) =
+                (self.request_hash.token(), snapshot.rules.checks(self.subject()));
             if !self.progress.vendor_may_have_it() {
                 // Otherwise a message that keeps failing would keep others from the number.
                 self.handset.forget(token);
-            } else if now.since(began) > PROMPT_CALL {
-                self.handset.record(&snapshot.rules.checks(self.subject()), token, now);
+            } else if now.since(began) > PROMPT_CALL
+                || checks.iter().any(|check| check.spans_midnight(began, now))
+            {
+                self.handset.record(&checks, token, now);
             }
         }
         let due = self.progress.advance(&snapshot.terms_of(self), now)?;
-        Some((Lane::of(due.task, self.category), due.at))
+        Some((Lane::of(due.task, self), due.at))
     }
 }
 

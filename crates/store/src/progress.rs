@@ -2,8 +2,7 @@
 
 use std::collections::HashSet;
 
-use hongyan_core::lifecycle::Task;
-use hongyan_core::{Category, MessageId, Moment};
+use hongyan_core::{MessageId, Moment};
 use hongyan_runtime::telemetry::KeyValue;
 use sqlx::Row;
 use sqlx::postgres::PgRow;
@@ -11,48 +10,14 @@ use uuid::Uuid;
 
 use crate::message::{Stored, to_json};
 use crate::time::Ts;
-use crate::{Error, Hash, Message, Query, Result, Store, column};
+use crate::{Error, Hash, Lane, Message, Query, Result, Store, column};
 
 const MOST_ROUNDS: usize = 32;
-
-/// Unfinished messages wait in separate lanes, so that a backlog in one delays no other.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Lane {
-    Send(Category),
-    Lease,
-    Doubt,
-    Receipt,
-}
-
-impl Lane {
-    pub(crate) fn of(task: Task, category: Category) -> Self {
-        match task {
-            Task::Send => Self::Send(category),
-            Task::ReclaimLease => Self::Lease,
-            Task::SettleDoubt(_) => Self::Doubt,
-            Task::ChaseReceipt(_) => Self::Receipt,
-        }
-    }
-
-    pub(crate) fn from_name(name: &str) -> Option<Self> {
-        let sends = Category::ALL.map(Self::Send).into_iter();
-        sends.chain([Self::Lease, Self::Doubt, Self::Receipt]).find(|lane| lane.as_str() == name)
-    }
-
-    fn as_str(self) -> &'static str {
-        match self {
-            Self::Send(category) => category.as_str(),
-            Self::Lease => "lease",
-            Self::Doubt => "doubt",
-            Self::Receipt => "receipt",
-        }
-    }
-}
 
 /// One message's write.
 struct Change<'a> {
     message: &'a Message,
-    due: Option<(Lane, Moment)>,
+    due: Option<&'a (Lane, Moment)>,
     facts: String,
     /// Set if the number's history is to be written too.
     history: Option<String>,
@@ -69,9 +34,9 @@ impl Store {
     }
 
     /// Reads the messages that have been due for longest in a lane.
-    pub async fn load_due(&self, lane: Lane, limit: usize) -> Result<Vec<Message>> {
+    pub async fn load_due(&self, lane: &Lane, limit: usize) -> Result<Vec<Message>> {
         let query = sqlx::query(include_str!("../sql/load_due.sql"));
-        self.load_with(query.bind(lane.as_str()).bind(Ts(self.now())).bind(limit as i64)).await
+        self.load_with(query.bind(lane).bind(Ts(self.now())).bind(limit as i64)).await
     }
 
     /// Reads the latest messages to each of these numbers.
@@ -144,7 +109,8 @@ impl Store {
                 continue;
             }
             let history = counts.then(|| to_json(&message.handset)).transpose()?;
-            let change = Change { message, due: *due, facts: to_json(&message.progress)?, history };
+            let change =
+                Change { message, due: due.as_ref(), facts: to_json(&message.progress)?, history };
             if was_due.is_some() {
                 unfinished.push(change)
             } else {
@@ -169,7 +135,7 @@ impl Store {
                 let counted = i32::from(message.handset != message.stored.handset);
                 message.stored = Stored {
                     progress: message.progress.clone(),
-                    due: dues[index],
+                    due: dues[index].clone(),
                     handset: message.handset.clone(),
                     handset_revision: message.stored.handset_revision + counted,
                 };
@@ -184,8 +150,8 @@ impl Store {
         }
         changes.sort_unstable_by_key(|change| change.message.id);
         let query = common_columns(include_str!("../sql/save_pending_if_unchanged.sql"), &changes)
-            .bind(column(&changes, |c| c.due.map(|(lane, _)| lane.as_str())))
-            .bind(column(&changes, |c| c.due.map(|(_, at)| Ts(at))))
+            .bind(column(&changes, |c| c.due.map(|(lane, _)| lane.name())))
+            .bind(column(&changes, |c| c.due.map(|(_, at)| Ts(*at))))
             .bind(column(&changes, |c| {
                 c.message.progress.is_dead_letter().then_some(&*c.message.app)
             }))

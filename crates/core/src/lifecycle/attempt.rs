@@ -9,6 +9,8 @@ pub enum Outcome {
     Accepted,
     /// Refused for this number. No other channel would do better.
     NumberRejected,
+    /// This channel does not reach the number, say for its country. Another may.
+    NumberNotServed,
     ContentRejected,
     /// Refused by the vendor's own cap for this number.
     VendorCap,
@@ -28,6 +30,7 @@ impl Outcome {
         match self {
             Self::Accepted => "ACCEPTED",
             Self::NumberRejected => "NUMBER_REJECTED",
+            Self::NumberNotServed => "NUMBER_NOT_SERVED",
             Self::ContentRejected => "CONTENT_REJECTED",
             Self::VendorCap => "VENDOR_PHONE_LIMIT",
             Self::ChannelFault => "CHANNEL_FAULT",
@@ -131,7 +134,9 @@ impl Attempt {
             (None, Some(outcome @ (NumberRejected | ContentRejected | VendorCap))) => {
                 Standing::Rejected(outcome)
             }
-            (None, Some(ChannelFault | TemplateFault | Throttled | NotSent)) => Standing::NotSent,
+            (None, Some(NumberNotServed | ChannelFault | TemplateFault | Throttled | NotSent)) => {
+                Standing::NotSent
+            }
         }
     }
 

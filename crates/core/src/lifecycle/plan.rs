@@ -96,8 +96,8 @@ impl Progress {
     ) -> Dispatch<'a> {
         let retry_at = self.retry_at(terms);
         let may_retry = retry_at.is_some_and(|at| at <= now);
-        let choice = (terms.route.iter())
-            .map(|channel| (self.last_use_of(channel), *channel, availability(channel)))
+        let choice = (self.serving(terms))
+            .map(|channel| (self.last_use_of(channel), channel, availability(channel)))
             .filter(|(used, _, it)| {
                 *it != Availability::Unavailable && (used.is_none() || may_retry)
             })
@@ -154,6 +154,9 @@ impl Progress {
         if terms.route.is_empty() {
             return Err(Ending::Blocked("NO_ROUTE".into()));
         }
+        if self.serving(terms).next().is_none() {
+            return Err(Ending::Blocked(Outcome::NumberNotServed.as_str().into()));
+        }
         let ready_at = match self.retry_at(terms) {
             _ if self.attempts.len() >= MOST_ATTEMPTS => return Err(Ending::RetriesExhausted),
             _ if self.has_untried_channel(terms) => terms.send_at,
@@ -174,6 +177,15 @@ impl Progress {
         let used = self.attempts.iter().enumerate().filter(is_retry).count();
         let pause = terms.policy.retries.get(used)?;
         Some(last.answered_at() + jittered(pause.0, last.claim))
+    }
+
+    /// The route, less the channels that have said that they do not reach the number.
+    fn serving<'a>(&self, terms: &Terms<'a>) -> impl Iterator<Item = &'a str> {
+        terms.route.iter().copied().filter(|channel| {
+            let tried = self.attempts.iter().filter(|attempt| attempt.channel == *channel);
+            let mut answers = tried.filter_map(|attempt| attempt.answer.as_ref());
+            !answers.any(|answer| answer.outcome == Outcome::NumberNotServed)
+        })
     }
 
     fn last_use_of(&self, channel: &str) -> Option<usize> {
@@ -218,13 +230,15 @@ fn settle_doubt(attempt: &Attempt, policy: &Policy, now: Moment) -> Result<Optio
     if attempt.absent.is_some_and(|span| asked_twice(span) && span.1.since(since) >= settling) {
         return Ok(None);
     }
-    let deadline = since + policy.doubt_timeout.0;
-    if now >= deadline {
-        return Err(Ending::DoubtUnsettled);
-    }
-    let mut at = attempt.queried_at.unwrap_or(since) + interval;
+    let asked = attempt.queried_at.unwrap_or(since);
+    let mut at = asked + interval;
     if let Some((first, _)) = attempt.absent {
         at = at.max(first + interval).max(since + settling);
     }
-    Ok(Some(Due { task: Task::SettleDoubt(attempt.claim), at: at.min(deadline) }))
+    // Time alone never ends a doubt: after an outage of our own, the vendor is still to be asked.
+    let awaits_second = attempt.absent.is_some_and(|(first, _)| asked < first + interval);
+    if now >= at && asked + interval >= since + policy.doubt_timeout.0 && !awaits_second {
+        return Err(Ending::DoubtUnsettled);
+    }
+    Ok(Some(Due { task: Task::SettleDoubt(attempt.claim), at }))
 }

@@ -147,6 +147,24 @@ fn a_refusal_for_the_number_or_content_is_not_failed_over() {
 }
 
 #[test]
+fn a_channel_that_does_not_serve_the_number_is_not_tried_again() {
+    let mut it = story(OnDoubt::Check, &["a", "b"]);
+    let sends = [NumberNotServed, NotSent, NumberNotServed].map(|outcome| it.send(outcome));
+    assert_eq!(sends, ["a@0", "b@0", "b@1"]);
+    assert_eq!(it.ends(), (State::Failed, "NUMBER_NOT_SERVED"));
+    assert!(!it.progress.is_dead_letter());
+}
+
+#[test]
+fn the_vendor_is_asked_about_a_doubt_even_after_a_long_outage_of_ours() {
+    let mut it = story(OnDoubt::Check, &["a", "b"]);
+    it.send(InDoubt);
+    it.now = it.now + it.policy.doubt_timeout.0 * 2;
+    assert_eq!(it.queries_find(Finding::Absent), 2);
+    assert!(it.send(Accepted).starts_with("b@"));
+}
+
+#[test]
 fn a_ten_minute_outage_spends_no_attempts() {
     let mut it = story(OnDoubt::Check, &["a", "b"]);
     while it.now.millis() < 600_000 {

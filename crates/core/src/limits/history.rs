@@ -35,6 +35,13 @@ pub struct Check {
     pub window: Window,
 }
 
+impl Check {
+    /// Whether the two times fall on different days, for a check that counts by the day.
+    pub fn spans_midnight(&self, from: Moment, to: Moment) -> bool {
+        matches!(self.window, Window::Day(_)) && self.window.lapses(from) != self.window.lapses(to)
+    }
+}
+
 /// The check that holds a send back for longest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Blocked {
@@ -68,6 +75,12 @@ impl History {
             Some(Blocked { check: index, wait: room_at.since(now) })
         });
         blocked.max_by_key(|blocked| blocked.wait)
+    }
+
+    /// Whether a send has stopped counting under one of these checks since the latest was made.
+    pub fn has_lapsed_in(&self, checks: &[Check], now: Moment) -> bool {
+        let mut lapsed = self.0.iter().filter(|(.., lapses)| *lapses <= now);
+        lapsed.any(|(bucket, ..)| checks.iter().any(|check| check.bucket == *bucket))
     }
 
     /// Counts the send in each bucket that does not count it yet.
@@ -132,6 +145,14 @@ mod tests {
         }
         let blocked = history.blocked(&checks, Token(2), start + GAP);
         assert_eq!(blocked, Some(Blocked { check: 0, wait: Duration::from_secs(19) }));
+    }
+
+    #[test]
+    fn only_a_daily_count_notices_midnight() {
+        let midnight = Zone::shanghai().day_of(Moment::default()).end;
+        let before = midnight - Duration::from_millis(1);
+        assert_eq!(defaults().map(|check| check.spans_midnight(before, midnight)), [false, true]);
+        assert!(!defaults()[1].spans_midnight(Moment::default(), before));
     }
 
     proptest! {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use hongyan_core::limits::{Exceeded, Shortage, Subject};
+use hongyan_core::limits::{Check, Exceeded, Shortage, Subject, Window};
 use hongyan_core::{Category, Moment, Refusal, RefusalKind, segments};
 use hongyan_limiter::{Batch, Limiter, Verdict};
 use hongyan_runtime::telemetry::{Counter, KeyValue};
@@ -136,7 +136,11 @@ impl Desk {
             let scheduled = new.send_at > now + CLOCK_SLACK;
             let checks = if scheduled { Vec::new() } else { snapshot.rules.checks(new.subject) };
             let allowance = snapshot.catalog.allowance_of(new.subject.app);
-            batch.add(allowance, new.phone_hash.bytes(), new.request_hash.token(), checks);
+            let (key, checks) = match checks.is_empty() {
+                true => (new.request_hash, vec![once_only()]),
+                false => (new.phone_hash, checks),
+            };
+            batch.add(allowance, key.bytes(), new.request_hash.token(), checks);
         }
         let when_down = snapshot.catalog.policy.when_limiter_down(self.category);
         let verdicts = self.limiter.reserve(&batch, when_down).await.map_err(|_| {
@@ -194,4 +198,9 @@ impl Desk {
         self.announcer.announce(&pointers);
         Ok(())
     }
+}
+
+/// Stands in for a number's checks, so that racing copies of a request spend the app's quota once.
+fn once_only() -> Check {
+    Check { bucket: "request".into(), count: 1, window: Window::Rolling(Duration::from_secs(30)) }
 }

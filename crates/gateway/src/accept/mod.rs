@@ -15,7 +15,7 @@ use hongyan_runtime::{Announcer, Batcher, Process};
 use hongyan_store::Store;
 pub(crate) use order::{Order, parse_number};
 
-use crate::server::overloaded;
+use crate::server::{overloaded, share_of_calls};
 
 const WAITING_ITEMS: usize = 20_000;
 
@@ -34,8 +34,7 @@ impl Intake {
         limiter: &Limiter,
         announcer: &Arc<dyn Announcer>,
     ) -> Self {
-        // Each category may hold a third of the calls in flight, so the others cannot shut codes out.
-        let callers = process.settings.max_in_flight.get() as usize / Category::ALL.len();
+        let callers = share_of_calls(&process.settings);
         let queues = Category::ALL.map(|category| {
             let desk = Arc::new(Desk {
                 category,

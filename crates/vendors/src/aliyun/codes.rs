@@ -37,8 +37,8 @@ pub(super) fn outcome(code: &str, status: StatusCode) -> Outcome {
         | "isv.SIGN_STATE_ILLEGAL"
         | "isv.SMS_SIGNATURE_SCENE_ILLEGAL"
         | "isv.EXTEND_CODE_ERROR"
-        | "isv.SMS_TEMPLATE_ILLEGAL"
-        | "isv.DOMESTIC_NUMBER_NOT_SUPPORTED" => Outcome::TemplateFault,
+        | "isv.SMS_TEMPLATE_ILLEGAL" => Outcome::TemplateFault,
+        "isv.DOMESTIC_NUMBER_NOT_SUPPORTED" => Outcome::NumberNotServed,
         // An earlier copy of this request arrived.
         "SignatureNonceUsed" => Outcome::InDoubt,
         _ if code.starts_with("Throttling") => Outcome::Throttled,

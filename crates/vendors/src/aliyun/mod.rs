@@ -160,12 +160,15 @@ fn dialled(number: &PhoneNumber) -> String {
     number.mainland_digits().unwrap_or(number.e164().trim_start_matches('+')).to_owned()
 }
 
-/// Every date that the vendor may have filed the attempt under. Its zone is unconfirmed.
-fn days(from: Moment, to: Moment) -> BTreeSet<String> {
+/// Every date that the vendor may have filed the attempt under. Its zone is unconfirmed, so
+/// the likeliest comes first.
+fn days(from: Moment, to: Moment) -> Vec<String> {
     let date = |(hours, moment): (i8, Moment)| {
         Offset::constant(hours).to_datetime(moment.timestamp()).strftime("%Y%m%d").to_string()
     };
-    [(8, from), (8, to), (0, from), (0, to)].map(date).into()
+    let mut seen = BTreeSet::new();
+    let dates = [(8, from), (8, to), (0, from), (0, to)].map(date);
+    dates.into_iter().filter(|date| seen.insert(date.clone())).collect()
 }
 
 #[cfg(test)]
@@ -178,6 +181,7 @@ mod tests {
         for (status, body, outcome) in [
             (200, r#"{"Code":"OK","BizId":"1^0"}"#, Accepted),
             (200, r#"{"Code":"isv.MOBILE_NUMBER_ILLEGAL"}"#, NumberRejected),
+            (200, r#"{"Code":"isv.DOMESTIC_NUMBER_NOT_SUPPORTED"}"#, NumberNotServed),
             (200, r#"{"Code":"isv.BLACK_KEY_CONTROL_LIMIT"}"#, ContentRejected),
             (200, r#"{"Code":"isv.BUSINESS_LIMIT_CONTROL"}"#, VendorCap),
             (200, r#"{"Code":"isv.DAY_LIMIT_CONTROL"}"#, ChannelFault),
@@ -200,6 +204,6 @@ mod tests {
     fn a_query_near_midnight_covers_both_days() {
         let at = |text: &str| Moment::from(text.parse::<jiff::Timestamp>().unwrap());
         let both = days(at("2027-01-01T23:59:58+08:00"), at("2027-01-02T00:00:10+08:00"));
-        assert_eq!(Vec::from_iter(both), ["20270101", "20270102"]);
+        assert_eq!(both, ["20270101", "20270102"]);
     }
 }
