@@ -7,6 +7,7 @@ import signal
 import subprocess
 
 import pytest
+
 from conftest import BINARIES, eventually
 
 

@@ -167,7 +167,8 @@ impl Drop for Process {
         self.kill();
         if std::thread::panicking() {
             let log = self.log();
-            let last: Vec<_> = log.lines().rev().take(8).collect();
+            let telling = log.lines().rev().filter(|line| !line.contains(r#""level":"DEBUG""#));
+            let last: Vec<_> = telling.take(8).collect();
             last.iter().rev().for_each(|line| eprintln!("{}: {line}", self.name));
         }
     }

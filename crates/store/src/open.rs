@@ -107,6 +107,8 @@ async fn connect_patiently(options: &PgConnectOptions) -> anyhow::Result<PgConne
 fn pool(options: &PgConnectOptions, connections: u32) -> PgPool {
     PgPoolOptions::new()
         .max_connections(connections)
+        // Logging in takes many turns of the runtime, which a peak would stretch past the timeout.
+        .min_connections(connections)
         .acquire_timeout(Duration::from_secs(2))
         .after_connect(|connection, _| {
             Box::pin(async move { connection.execute(SESSION).await.map(drop) })
