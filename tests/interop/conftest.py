@@ -1,10 +1,15 @@
 """Runs Hongyan as `make run` and `make up` do, each in a folder of its own."""
 
+import json
 import os
 import signal
+import socket
 import subprocess
+import tempfile
 import time
 from pathlib import Path
+from urllib.parse import quote
+from urllib.request import urlopen
 
 import pytest
 
@@ -25,6 +30,16 @@ def eventually(look):
     return seen
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 def read_env(folder):
     return dict(line.split("=", 1) for line in (folder / "env").read_text().splitlines())
 
@@ -42,6 +57,28 @@ class Dev:
         self.output = log.read_text()
         assert self.process.poll() is None, self.output
         self.env = read_env(self.folder)
+
+    def hongyan(self, *arguments):
+        command = [BINARIES / "hongyan", *arguments]
+        done = subprocess.run(command, env=self.env, capture_output=True, text=True, check=False)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def secret(self, value):
+        """Gives a name that the catalog can use for the value."""
+        with tempfile.NamedTemporaryFile("w", dir=self.folder, delete=False) as file:
+            file.write(value)
+        return f"file:{file.name}"
+
+    def add(self, toml):
+        """Appends to the catalog. The simulator learns of it within a moment."""
+        file = self.folder / "catalog.toml"
+        file.write_text(self.hongyan("catalog") + "\n" + toml)
+        self.hongyan("apply", "--yes", "-f", file)
+
+    def texts_to(self, number):
+        with urlopen(f"{self.env['HONGYAN_SIM_URL']}/ledger?to={quote(number)}") as ledger:
+            return [entry["text"] for entry in json.load(ledger)]
 
     def stop(self):
         self.process.send_signal(signal.SIGINT)

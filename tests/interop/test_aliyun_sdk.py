@@ -2,7 +2,6 @@
 
 import json
 from datetime import datetime, timedelta, timezone
-from urllib.request import urlopen
 
 import pytest
 from alibabacloud_dysmsapi20170525 import client, models
@@ -34,17 +33,12 @@ def notice(number, template="SMS_100000002"):
     )
 
 
-def texts_to(dev, number):
-    with urlopen(f"{dev.env['HONGYAN_SIM_URL']}/ledger?to={number}") as ledger:
-        return [entry["text"] for entry in json.load(ledger)]
-
-
 @SCHEMES
 def test_a_send_arrives_and_a_repeat_arrives_again(dev, scheme):
     number = "15000000002" if scheme else "15000000001"
     for _ in range(2):
         assert sdk(dev, scheme).send_sms(notice(number)).body.code == "OK"
-    assert texts_to(dev, number) == [f"【鸿雁】您的订单{AWKWARD}已发货，请留意查收。"] * 2
+    assert dev.texts_to(number) == [f"【鸿雁】您的订单{AWKWARD}已发货，请留意查收。"] * 2
 
 
 @SCHEMES
@@ -52,7 +46,7 @@ def test_a_wrong_signature_is_refused(dev, scheme):
     with pytest.raises(ClientException) as refusal:
         sdk(dev, scheme, secret="wrong").send_sms(notice("15000000003"))
     assert refusal.value.code == "SignatureDoesNotMatch"
-    assert texts_to(dev, "15000000003") == []
+    assert dev.texts_to("15000000003") == []
 
 
 def test_a_business_refusal_comes_with_http_200(dev):

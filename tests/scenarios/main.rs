@@ -6,6 +6,7 @@ mod access;
 mod catalog;
 mod chaos;
 mod cli;
+mod conformance;
 mod counters;
 mod dead_letters;
 mod doubt;

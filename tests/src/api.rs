@@ -4,6 +4,7 @@ use hongyan_proto::error_of;
 use hongyan_proto::v1::admin_service_client::AdminServiceClient;
 use hongyan_proto::v1::dead_letter_service_client::DeadLetterServiceClient;
 use hongyan_proto::v1::message_service_client::MessageServiceClient;
+use hongyan_proto::v1::reply_service_client::ReplyServiceClient;
 use hongyan_proto::v1::{self, Message, MessageState, SendMessageRequest};
 use tonic::service::Interceptor;
 use tonic::service::interceptor::InterceptedService;
@@ -81,6 +82,13 @@ impl Api {
 
     pub fn dead_letters(&self) -> DeadLetterServiceClient<Keyed> {
         DeadLetterServiceClient::with_interceptor(self.channel.clone(), self.key.clone())
+    }
+
+    pub async fn replies_from(&self, from: &str) -> Vec<v1::Reply> {
+        let mut client =
+            ReplyServiceClient::with_interceptor(self.channel.clone(), self.key.clone());
+        let request = v1::ListRepliesRequest { from: from.into(), ..Default::default() };
+        client.list_replies(request).await.unwrap().into_inner().replies
     }
 
     pub async fn try_send(&self, request: SendMessageRequest) -> Result<Message, v1::Error> {

@@ -17,7 +17,7 @@ use std::fmt::Debug;
 use std::time::Duration;
 
 pub use api::{Api, code, notice, promo, unique_number};
-pub use platform::{Builder, DEMO_CATALOG, Platform};
+pub use platform::{Builder, DEMO_CATALOG, Platform, laid_over};
 pub use ports::free_ports;
 pub use process::{Process, binary};
 pub use proxy::Proxy;

@@ -141,6 +141,7 @@ impl Builder {
             }
         }
         default("HONGYAN_WEBHOOK_LISTEN", &|| webhooks.into());
+        default("WEBHOOK_URL", &|| format!("http://{webhooks}"));
         default("HONGYAN_LOG_LEVEL", &|| "debug".into());
         // No result may depend on the host's zone, so the processes get an awkward one.
         default("TZ", &|| "America/St_Johns".into());
@@ -156,6 +157,11 @@ impl Builder {
 }
 
 fn catalog_with(app: &str, changes: &str) -> String {
+    laid_over(DEMO_CATALOG, changes).replace("demo", app)
+}
+
+/// Merges two TOML documents, table by table.
+pub fn laid_over(base: &str, changes: &str) -> String {
     fn merge(base: &mut Table, changes: Table) {
         for (key, change) in changes {
             match (base.get_mut(&key), change) {
@@ -164,9 +170,9 @@ fn catalog_with(app: &str, changes: &str) -> String {
             }
         }
     }
-    let mut catalog: Table = DEMO_CATALOG.parse().unwrap();
+    let mut catalog: Table = base.parse().unwrap();
     merge(&mut catalog, changes.parse().unwrap());
-    catalog.to_string().replace("demo", app)
+    catalog.to_string()
 }
 
 impl Platform {

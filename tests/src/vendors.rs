@@ -40,6 +40,13 @@ impl Vendors {
         request.send().await.unwrap().error_for_status().unwrap();
     }
 
+    /// Has a handset reply through the channel's vendor.
+    pub async fn reply(&self, channel: &str, from: &str, text: &str) {
+        let reply = serde_json::json!({ "channel": channel, "from": from, "text": text });
+        let request = http().post(format!("{}/replies", self.url)).json(&reply);
+        request.send().await.unwrap().error_for_status().unwrap();
+    }
+
     pub async fn fault_all(&self, faults: Value) {
         self.fault("primary", faults.clone()).await;
         self.fault("backup", faults).await;

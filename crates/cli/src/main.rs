@@ -7,7 +7,7 @@ mod serve;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use client::{Connection, catalog, dead_letters, keys, messages};
+use client::{Connection, catalog, dead_letters, keys, messages, replies};
 
 /// A self-hosted SMS platform
 #[derive(Parser)]
@@ -48,6 +48,8 @@ enum Command {
     List(Remote<messages::List>),
     /// Cancel a message that is still queued
     Cancel(Remote<messages::Id>),
+    /// List what handsets have sent back, newest first
+    Replies(Remote<replies::Replies>),
     /// Review, replay and discard dead letters
     Dlq(Remote<dead_letters::Dlq>),
 }
@@ -65,6 +67,7 @@ async fn main() -> ExitCode {
         Command::Get(it) => it.connection.run(async |api| it.command.get(api).await).await,
         Command::List(it) => it.connection.run(async |api| it.command.run(api).await).await,
         Command::Cancel(it) => it.connection.run(async |api| it.command.cancel(api).await).await,
+        Command::Replies(it) => it.connection.run(async |api| it.command.run(api).await).await,
         Command::Dlq(it) => it.connection.run(async |api| it.command.run(api).await).await,
     };
     match outcome {

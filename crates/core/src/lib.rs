@@ -1,12 +1,15 @@
 //! Every decision that Hongyan takes, as pure functions. Callers bring the time and do the I/O.
 
 pub mod breaker;
+pub mod carrier_codes;
 pub mod catalog;
 mod category;
 mod id;
 pub mod lifecycle;
 pub mod limits;
+pub mod mapping;
 mod phone;
+mod push;
 mod refusal;
 pub mod segments;
 pub mod template;
@@ -15,6 +18,7 @@ mod time;
 pub use category::Category;
 pub use id::{AttemptId, InvalidId, MessageId};
 pub use phone::{InvalidPhoneNumber, PhoneNumber};
+pub use push::PushKind;
 pub use refusal::{Refusal, RefusalKind};
 pub use time::{Moment, Period};
 

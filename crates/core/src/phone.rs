@@ -40,6 +40,16 @@ impl PhoneNumber {
         &self.0
     }
 
+    /// Reads a number as vendors write it: abroad, perhaps with its country code and no plus.
+    pub fn from_vendor(digits: &str) -> Option<Self> {
+        digits.parse().or_else(|_| format!("+{digits}").parse()).ok()
+    }
+
+    /// Reads a number that is known to start with its country code, with or without a plus.
+    pub fn from_international(digits: &str) -> Option<Self> {
+        format!("+{}", digits.trim().trim_start_matches('+')).parse().ok()
+    }
+
     /// The eleven digits of a number in mainland China.
     pub fn mainland_digits(&self) -> Option<&str> {
         self.0.strip_prefix(MAINLAND)

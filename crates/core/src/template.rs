@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::lifecycle::OnDoubt;
+use crate::mapping::{Mapping, signed};
 use crate::{Category, Period, PhoneNumber, Refusal};
 
 pub type Params = BTreeMap<String, String>;
@@ -31,19 +32,13 @@ pub struct Template {
     #[serde(default)]
     pub params: BTreeMap<String, ParamRule>,
     /// What each channel's vendor calls this template.
-    pub channels: BTreeMap<String, VendorTemplate>,
+    pub channels: BTreeMap<String, Mapping>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ParamRule {
     pub max_length: usize,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct VendorTemplate {
-    pub id: String,
 }
 
 impl Template {
@@ -72,11 +67,7 @@ impl Template {
     /// Checks `params` and gives the text that the handset will show.
     pub fn render(&self, params: &Params, to: &PhoneNumber) -> Result<String, Refusal> {
         self.check(params)?;
-        let body = self.body.fill(params);
-        let text = match to.mainland_digits() {
-            Some(_) => format!("【{}】{body}", self.signature),
-            None => body,
-        };
+        let text = signed(&self.signature, &self.body.fill(params), to);
         let length = text.chars().count();
         if length > LONGEST_TEXT {
             let message = format!("the text has {length} characters; the most is {LONGEST_TEXT}");

@@ -5,13 +5,16 @@ use std::sync::Arc;
 
 use hongyan_core::catalog::{Account, Catalog};
 use hongyan_runtime::{Health, Secrets};
-use hongyan_vendors::Adapter;
+use hongyan_vendors::{Adapter, Login, protocol};
 use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
+
+use crate::inbox::Inbox;
 
 pub(crate) struct Accounts {
     secrets: Secrets,
     health: Health,
+    inbox: Arc<Inbox>,
     built: Mutex<HashMap<String, Built>>,
 }
 
@@ -23,8 +26,8 @@ struct Built {
 }
 
 impl Accounts {
-    pub fn new(secrets: Secrets, health: Health) -> Self {
-        Self { secrets, health, built: Mutex::default() }
+    pub fn new(secrets: Secrets, health: Health, inbox: Arc<Inbox>) -> Self {
+        Self { secrets, health, inbox, built: Mutex::default() }
     }
 
     pub fn adapter(&self, catalog: &Catalog, name: &str) -> Option<Arc<dyn Adapter>> {
@@ -53,7 +56,8 @@ impl Accounts {
 
     fn build(&self, name: &str, account: &Account) -> Built {
         let credentials = self.credentials(account);
-        let adapter = hongyan_vendors::adapter(account, &self.secrets);
+        let adapter = protocol(account.vendor)
+            .connect(&Login::new(name, account, &self.secrets), self.inbox.of(name));
         let dependency = self.health.dependency(&dependency(name));
         match &adapter {
             Ok(_) => dependency.mark_up(),
@@ -63,7 +67,8 @@ impl Accounts {
     }
 
     fn credentials(&self, account: &Account) -> Vec<Option<SecretString>> {
-        account.credentials.values().map(|reference| self.secrets.read(reference).ok()).collect()
+        let secrets = account.credentials.values().chain(&account.webhook_secret);
+        secrets.map(|reference| self.secrets.read(reference).ok()).collect()
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hongyan_core::lifecycle::{Answer, Outcome};
+use hongyan_core::lifecycle::{Answer, Attempt, Outcome};
 use hongyan_core::{AttemptId, Category, MessageId};
 use hongyan_runtime::telemetry::{self, Counter, KeyValue};
 use hongyan_runtime::{Batcher, Process};
@@ -24,7 +24,7 @@ pub(crate) struct Caller {
 
 struct Record {
     message: Message,
-    claim: u32,
+    attempt: Attempt,
     /// None if the call was never begun.
     answer: Option<Answer>,
 }
@@ -54,9 +54,9 @@ impl Caller {
         let submission = Submission {
             attempt: AttemptId { message: message.id, claim: attempt.claim },
             to: &claim.to,
-            signature: &claim.signature,
-            template: &claim.vendor_template,
-            params: &claim.params,
+            wording: &claim.wording,
+            now: store.now(),
+            expires_at: message.expires_at,
         };
         self.worker.breakers.call_began(attempt, &message.template, store.now());
         let response = claim.adapter.submit(&submission).await;
@@ -69,14 +69,14 @@ impl Caller {
         self.worker.breakers.call_ended(attempt, &message.template, &answer);
         let _ = self
             .records
-            .submit_one(Record { message, claim: attempt.claim, answer: Some(answer) })
+            .submit_one(Record { message, attempt: claim.attempt, answer: Some(answer) })
             .await;
     }
 
     pub async fn withdraw(&self, message: Message, claim: &Claim) {
         let _ = self
             .records
-            .submit_one(Record { message, claim: claim.attempt.claim, answer: None })
+            .submit_one(Record { message, attempt: claim.attempt.clone(), answer: None })
             .await;
     }
 }
@@ -115,8 +115,10 @@ async fn write(store: &Store, records: &[Record]) -> hongyan_store::Result<Vec<M
     let apply = |message: &mut Message| {
         for record in by_message.get(&message.id).into_iter().flatten() {
             match &record.answer {
-                Some(answer) => message.progress.record_answer(record.claim, answer.clone()),
-                None => message.progress.withdraw(record.claim),
+                Some(answer) => {
+                    message.progress.record_answer(record.attempt.claim, answer.clone())
+                }
+                None => message.progress.withdraw(&record.attempt, store.now()),
             }
         }
     };

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use hongyan_core::breaker::Availability;
 use hongyan_core::lifecycle::{Attempt, Dispatch, Ending, Task};
-use hongyan_core::template::Params;
+use hongyan_core::mapping::Wording;
 use hongyan_core::{Moment, PhoneNumber};
 use hongyan_store::{Message, Snapshot};
 use hongyan_vendors::Adapter;
@@ -19,9 +19,7 @@ pub(crate) struct Claim {
     /// After this, the call could outlast the lease or begin after the message has expired.
     pub start_by: Moment,
     pub to: PhoneNumber,
-    pub params: Params,
-    pub signature: String,
-    pub vendor_template: String,
+    pub wording: Wording,
 }
 
 impl Worker {
@@ -57,47 +55,61 @@ impl Worker {
             Some(_) => self.breakers.availability(channel, &message.template, now),
             None => Availability::Unavailable,
         };
-        let (channel, probe) =
+        let (channel, probe, repeated) =
             match message.progress.dispatch(&snapshot.terms_of(message), availability, now) {
-                Dispatch::Attempt { channel, probe } => (channel, probe),
+                Dispatch::Attempt { channel, probe } => (channel, probe, None),
+                Dispatch::Repeat { channel, claim, probe } => (channel, probe, Some(claim)),
                 Dispatch::Hold { reason, until } => {
                     message.progress.hold(reason, until);
                     return None;
                 }
             };
 
-        let keyring = self.store.keyring();
-        let (Ok(envelope), Ok(Some(params))) = (message.envelope(keyring), message.params(keyring))
-        else {
+        let Some((to, wording)) = self.wording(snapshot, message, channel) else {
             message.progress.end(Ending::Blocked("UNREADABLE".into()));
             return None;
         };
-        let (template, account) = (snapshot.template_of(message)?, account_of(channel)?);
+        let account = account_of(channel)?;
+        let adapter = self.accounts.adapter(catalog, account)?;
         let lease_until = now + catalog.policy.lease.0;
-        let claim = Claim {
-            attempt: Attempt {
-                claim: fastrand::u32(..),
+        let last_start = lease_until - catalog.accounts.get(account)?.timeout.0;
+        let claim = repeated.unwrap_or_else(|| fastrand::u32(..));
+        match repeated {
+            Some(claim) => message.progress.repeat(claim, lease_until),
+            None => message.progress.begin(Attempt {
+                claim,
                 channel: channel.to_owned(),
                 account: account.to_owned(),
                 started_at: now,
                 lease_until,
                 probe,
+                // A repeat must be over by then, and not merely have been claimed.
+                repeatable_until: adapter
+                    .refuses_repeats_until(now)
+                    .map(|end| end - catalog.policy.lease.0),
                 ..Attempt::default()
-            },
-            adapter: self.accounts.adapter(catalog, account)?,
-            start_by: message
-                .expires_at
-                .min(lease_until - catalog.accounts.get(account)?.timeout.0),
-            to: envelope.to,
-            params,
-            signature: template.signature.clone(),
-            vendor_template: template.channels.get(channel)?.id.clone(),
-        };
+            }),
+        }
         if probe {
             self.breakers.start_probe(channel, &message.template, now);
         }
         message.handset.record(&checks, token, now);
-        message.progress.begin(claim.attempt.clone());
-        Some(claim)
+        let attempt = Attempt { probe, ..message.progress.attempt(claim)?.clone() };
+        Some(Claim { attempt, adapter, start_by: message.expires_at.min(last_start), to, wording })
+    }
+
+    /// The message's number, and its words as the channel's vendor wants them.
+    pub(crate) fn wording(
+        &self,
+        snapshot: &Snapshot,
+        message: &Message,
+        channel: &str,
+    ) -> Option<(PhoneNumber, Wording)> {
+        let (keyring, template) = (self.store.keyring(), snapshot.template_of(message)?);
+        let (to, params) = (message.envelope(keyring).ok()?.to, message.params(keyring).ok()??);
+        let (mapping, channel) =
+            (template.channels.get(channel)?, snapshot.catalog.channels.get(channel)?);
+        let wording = mapping.wording(template, channel, &params, &to);
+        Some((to, wording))
     }
 }

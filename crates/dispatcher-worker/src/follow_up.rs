@@ -125,7 +125,9 @@ impl Worker {
         let attempt = message.progress.attempt(claim)?;
         let adapter = self.accounts.adapter(&snapshot.catalog, &attempt.account)?;
         let to = &message.envelope(self.store.keyring()).ok()?.to;
-        let inquiry = Inquiry { id: AttemptId { message: message.id, claim }, attempt, to, now };
+        let wording = self.wording(snapshot, message, &attempt.channel).map(|(_, it)| it);
+        let id = AttemptId { message: message.id, claim };
+        let inquiry = Inquiry { id, attempt, to, wording: wording.as_ref(), now };
         let patience = snapshot.catalog.accounts.get(&attempt.account)?.timeout.0 * 2;
         Some((message.id, (claim, timeout(patience, adapter.query(&inquiry)).await.ok()?)))
     }

@@ -5,10 +5,12 @@ mod breakers;
 mod call;
 mod claim;
 mod follow_up;
+mod inbox;
 mod lane;
 
 use std::sync::Arc;
 
+use futures::FutureExt;
 use hongyan_core::Category;
 use hongyan_core::lifecycle::State;
 use hongyan_limiter::{Limiter, Release};
@@ -22,22 +24,32 @@ struct Worker {
     limiter: Limiter,
     accounts: accounts::Accounts,
     breakers: breakers::Breakers,
+    inbox: Arc<inbox::Inbox>,
     /// Tells a category's lane that something has just become due.
     wake: [Notify; 3],
 }
 
 /// Adds the worker to a process. `feeds` are in the order of [`Category::ALL`].
 pub fn start(process: &mut Process, store: Store, limiter: Limiter, feeds: [Feed; 3]) {
+    let inbox = inbox::Inbox::start(process, store.clone());
     let worker = Arc::new(Worker {
         store,
         limiter,
-        accounts: accounts::Accounts::new(process.secrets.clone(), process.health.clone()),
+        accounts: accounts::Accounts::new(
+            process.secrets.clone(),
+            process.health.clone(),
+            inbox.clone(),
+        ),
+        inbox,
         breakers: breakers::Breakers::new(process.health.clone()),
         wake: Default::default(),
     });
     for (category, feed) in Category::ALL.into_iter().zip(feeds) {
         lane::start(process, worker.clone(), category, feed);
     }
+    let pulling =
+        inbox::keep_pulling(worker.clone(), process.health.clone(), process.stopping.clone());
+    process.spawn("pulls from vendors", pulling.map(Ok));
     // Each of these can be dropped at any point: what it has not written stays due.
     process.spawn_support(follow_up::reclaim_leases(worker.clone()));
     process.spawn_support(follow_up::ask_vendors(worker.clone()));

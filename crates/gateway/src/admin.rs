@@ -1,20 +1,18 @@
-use hongyan_core::catalog::{Catalog, Problem};
+use hongyan_core::catalog::Problem;
 use hongyan_core::{Refusal, RefusalKind};
 use hongyan_proto::v1::admin_service_server::AdminService;
 use hongyan_proto::{timestamp, v1};
 use hongyan_store::ApiKey;
 use secrecy::ExposeSecret;
-use tonic::{Request, Response, Status};
+use tonic::Request;
 use uuid::Uuid;
 
 use crate::paging::Page;
-use crate::{Gateway, answer, given};
+use crate::{Gateway, Reply, answer, given};
 
 /// An error travels in headers, twice and escaped, and clients cap those at 8 KiB.
 const LONGEST_REPORT: usize = 1200;
 const LONGEST_LABEL: usize = 100;
-
-type Reply<T> = Result<Response<T>, Status>;
 
 #[tonic::async_trait]
 impl AdminService for Gateway {
@@ -36,7 +34,8 @@ impl AdminService for Gateway {
     ) -> Reply<v1::ApplyCatalogResponse> {
         answer(async {
             let request = self.for_admin(request).await?;
-            let next = Catalog::parse_and_validate(&request.toml).map_err(invalid_catalog)?;
+            let next =
+                hongyan_vendors::validated_catalog(&request.toml).map_err(invalid_catalog)?;
             let current = self.store.refresh().await?;
             let changed_meanwhile = || {
                 let message = "another catalog was applied meanwhile; review the changes again";

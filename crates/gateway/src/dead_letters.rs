@@ -6,12 +6,12 @@ use hongyan_proto::{item_error, moment, timestamp, v1};
 use hongyan_store::{
     DeadLetter, DeadLetterFilter, DeadLetterKind as Kind, DeadLetterState as State, Message,
 };
-use tonic::{Request, Response, Status};
+use tonic::Request;
 use uuid::Uuid;
 
 use crate::accept::Order;
 use crate::paging::Page;
-use crate::{Gateway, answer, given, view};
+use crate::{Gateway, Reply, answer, given, view};
 
 const MOST_IDS: usize = 1000;
 const KINDS: [(Kind, v1::DeadLetterKind); 3] = [
@@ -25,8 +25,6 @@ const STATES: [(State, v1::DeadLetterState); 4] = [
     (State::Discarded, v1::DeadLetterState::Discarded),
     (State::Settled, v1::DeadLetterState::Settled),
 ];
-
-type Reply<T> = Result<Response<T>, Status>;
 
 #[tonic::async_trait]
 impl DeadLetterService for Gateway {

@@ -6,6 +6,7 @@ mod auth;
 mod dead_letters;
 mod messages;
 mod paging;
+mod replies;
 mod server;
 mod view;
 
@@ -17,7 +18,7 @@ use hongyan_runtime::{Announcer, Process, Settings, SettingsError};
 use hongyan_store::{Hash, Store};
 use tokio::sync::Semaphore;
 
-/// What the three gRPC services share.
+/// What the gRPC services share.
 struct Gateway {
     store: Store,
     admin_key: Hash,
@@ -48,10 +49,18 @@ pub async fn start(
     server::start(process, Arc::new(Gateway { store, admin_key, intake, reads }), announcer).await
 }
 
+impl Gateway {
+    /// The hash to search by, if the field was set.
+    fn number_filter(&self, field: &'static str, text: &str) -> Result<Option<Hash>, Refusal> {
+        let number = (!text.is_empty()).then(|| accept::parse_number(field, text)).transpose()?;
+        Ok(number.map(|number| self.store.keyring().hash_number(&number)))
+    }
+}
+
+type Reply<T> = Result<tonic::Response<T>, tonic::Status>;
+
 /// Runs a handler, and turns its refusal into a status.
-async fn answer<T>(
-    handler: impl Future<Output = Result<T, Refusal>>,
-) -> Result<tonic::Response<T>, tonic::Status> {
+async fn answer<T>(handler: impl Future<Output = Result<T, Refusal>>) -> Reply<T> {
     handler.await.map(tonic::Response::new).map_err(hongyan_proto::status)
 }
 

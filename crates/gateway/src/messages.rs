@@ -3,16 +3,14 @@ use hongyan_proto::v1::message_service_server::MessageService;
 use hongyan_proto::v1::{self, send_result};
 use hongyan_proto::{item_error, moment};
 use hongyan_store::{Message, MessageFilter};
-use tonic::{Request, Response, Status};
+use tonic::Request;
 
-use crate::accept::{Order, parse_number};
+use crate::accept::Order;
 use crate::paging::Page;
 use crate::server::overloaded;
-use crate::{Gateway, answer, view};
+use crate::{Gateway, Reply, answer, view};
 
 const LARGEST_BATCH: usize = 1000;
-
-type Reply<T> = Result<Response<T>, Status>;
 
 #[tonic::async_trait]
 impl MessageService for Gateway {
@@ -78,7 +76,7 @@ impl MessageService for Gateway {
             let _reading = self.reads.try_acquire().map_err(|_| overloaded())?;
             let request = request.into_inner();
             let page = Page::new(request.page_size, &request.page_token)?;
-            let to = (!request.to.is_empty()).then(|| parse_number(&request.to)).transpose()?;
+            let number = self.number_filter("to", &request.to)?;
             let state = v1::MessageState::try_from(request.state)
                 .map_err(|_| Refusal::invalid_field("state", "is not a state"))?;
             let start = request.start_time.as_ref().map(moment).unwrap_or_default();
@@ -86,7 +84,7 @@ impl MessageService for Gateway {
             let end = MessageId::first_at(end);
             let filter = MessageFilter {
                 app: caller.app(),
-                number: to.map(|to| self.store.keyring().hash_number(&to)),
+                number,
                 state: state.specified(),
                 ids: MessageId::first_at(start)
                     ..page.after.map_or(end, MessageId::from_uuid).min(end),

@@ -7,6 +7,7 @@ use hongyan_core::{Category, Refusal};
 use hongyan_proto::v1::admin_service_server::AdminServiceServer;
 use hongyan_proto::v1::dead_letter_service_server::DeadLetterServiceServer;
 use hongyan_proto::v1::message_service_server::MessageServiceServer;
+use hongyan_proto::v1::reply_service_server::ReplyServiceServer;
 use hongyan_proto::{DESCRIPTORS, status};
 use hongyan_runtime::{Announcer, Process, Settings, listen};
 use tonic::transport::Server;
@@ -74,6 +75,7 @@ pub(crate) async fn start(
         .add_service(reflection().build_v1alpha()?)
         .add_service(MessageServiceServer::from_arc(gateway.clone()))
         .add_service(AdminServiceServer::from_arc(gateway.clone()))
+        .add_service(ReplyServiceServer::from_arc(gateway.clone()))
         .add_service(DeadLetterServiceServer::from_arc(gateway));
 
     let incoming = TcpIncoming::from(listen("grpc_listen", settings.grpc_listen).await?);

@@ -1,4 +1,5 @@
-use hongyan_core::lifecycle::{Attempt, State};
+use hongyan_core::carrier_codes::Cause;
+use hongyan_core::lifecycle::{Attempt, Receipt, State};
 use hongyan_core::{Category, Moment};
 use prost_types::Timestamp;
 
@@ -69,11 +70,20 @@ impl From<&Attempt> for v1::Attempt {
             outcome: answer.map(|answer| answer.outcome.as_str()).unwrap_or_default().into(),
             vendor_code: answer.map(|answer| answer.code.clone()).unwrap_or_default(),
             vendor_message_id: answer.map(|answer| answer.vendor_id.clone()).unwrap_or_default(),
-            receipt: attempt.receipt.as_ref().map(|receipt| v1::Receipt {
-                delivered: receipt.delivered,
-                code: receipt.code.clone(),
-                receive_time: Some(timestamp(receipt.at)),
-            }),
+            receipt: attempt.receipt.as_ref().map(Into::into),
+        }
+    }
+}
+
+impl From<&Receipt> for v1::Receipt {
+    fn from(receipt: &Receipt) -> Self {
+        let (reason, description) = receipt.cause().map(Cause::explained).unwrap_or_default();
+        Self {
+            delivered: receipt.delivered,
+            code: receipt.code.clone(),
+            receive_time: Some(timestamp(receipt.at)),
+            reason: reason.into(),
+            description: description.into(),
         }
     }
 }

@@ -6,10 +6,11 @@ use std::time::Duration;
 use hongyan_core::lifecycle::{Outcome, Receipt};
 use hongyan_core::{AttemptId, MessageId};
 use hongyan_runtime::telemetry::{self, Counter, KeyValue};
-use hongyan_store::{Hash, Message, Push, Result, Store};
-use hongyan_vendors::{About, Report, Reports};
+use hongyan_store::{Hash, Message, Push, Reply, Result, Store};
+use hongyan_vendors::{About, Contents, Report, protocol};
 use tokio::sync::mpsc;
 use tokio::time::{MissedTickBehavior, interval};
+use uuid::Uuid;
 
 const SWEEP_EVERY: Duration = Duration::from_millis(500);
 const PUSHES_AT_ONCE: usize = 64;
@@ -44,7 +45,7 @@ struct Applier {
 }
 
 enum Match {
-    Attempt(AttemptId),
+    Attempt(AttemptId, Receipt),
     /// An attempt to this number has not been answered yet, and may turn out to have this id.
     NotYet,
     /// Another system sent it through the same account.
@@ -58,22 +59,21 @@ impl Applier {
         }
         let (snapshot, now) = (self.store.snapshot(), self.store.now());
         let read = |push: &Push| match snapshot.catalog.accounts.get(&push.account) {
-            Some(account) => {
-                hongyan_vendors::read_receipts(account.vendor, &push.body, push.received_at)
-            }
-            None => Reports { reports: Vec::new(), some_unreadable: true },
+            Some(it) => protocol(it.vendor).read(it, push.kind, &push.body, push.received_at),
+            None => Contents::unreadable(),
         };
-        let contents: Vec<Reports> = pushes.iter().map(read).collect();
+        let contents: Vec<Contents> = pushes.iter().map(read).collect();
+        self.keep_replies(pushes, &contents).await?;
         let candidates = self.candidates(&contents).await?;
 
-        let mut receipts = HashMap::<MessageId, Vec<(u32, &str, &Receipt)>>::new();
+        let mut receipts = HashMap::<MessageId, Vec<(u32, &str, Receipt)>>::new();
         let (mut finished, mut unreadable) = (Vec::new(), Vec::new());
         for (push, content) in pushes.iter().zip(&contents) {
             let mut waits = false;
             for report in &content.reports {
                 let said = match self.find(report, &push.account, &candidates) {
-                    Match::Attempt(id) => {
-                        let entry = (id.claim, push.account.as_str(), &report.receipt);
+                    Match::Attempt(id, receipt) => {
+                        let entry = (id.claim, push.account.as_str(), receipt);
                         receipts.entry(id.message).or_default().push(entry);
                         if report.receipt.delivered { "delivered" } else { "undelivered" }
                     }
@@ -93,7 +93,7 @@ impl Applier {
             for (claim, account, receipt) in receipts.get(&message.id).into_iter().flatten() {
                 // One vendor's webhook has no say over another's attempts.
                 if message.progress.attempt(*claim).is_some_and(|it| it.account == *account) {
-                    message.progress.record_receipt(*claim, (*receipt).clone());
+                    message.progress.record_receipt(*claim, receipt.clone());
                 }
             }
         };
@@ -103,9 +103,33 @@ impl Applier {
         self.store.finish_pushes(&finished, &unreadable).await
     }
 
+    async fn keep_replies(&self, pushes: &[Push], contents: &[Contents]) -> Result<()> {
+        let replies = pushes.iter().zip(contents).flat_map(|(push, content)| {
+            content.replies.iter().map(|it| {
+                let reply = Reply {
+                    id: Uuid::now_v7(),
+                    account: push.account.clone(),
+                    from: it.from.clone(),
+                    text: it.text.clone(),
+                    received_at: push.received_at,
+                };
+                // With nothing from the vendor to go by, only this push applied again is a repeat.
+                (
+                    reply,
+                    if it.reference.is_empty() {
+                        push.id.to_string()
+                    } else {
+                        it.reference.clone()
+                    },
+                )
+            })
+        });
+        self.store.store_replies(&replies.collect::<Vec<_>>()).await
+    }
+
     /// The recent messages to each number whose receipt lacks our id. Going by the number spares
     /// every message an index on the vendor's id.
-    async fn candidates(&self, contents: &[Reports]) -> Result<HashMap<Hash, Vec<Message>>> {
+    async fn candidates(&self, contents: &[Contents]) -> Result<HashMap<Hash, Vec<Message>>> {
         let reports = contents.iter().flat_map(|content| &content.reports);
         let numbers = reports.filter_map(|report| match &report.about {
             About::VendorId { to, .. } => Some(self.store.keyring().hash_number(to)),
@@ -128,21 +152,21 @@ impl Applier {
         candidates: &HashMap<Hash, Vec<Message>>,
     ) -> Match {
         let (vendor_id, to) = match &report.about {
-            About::Attempt(id) => return Match::Attempt(*id),
+            About::Attempt(id) => return Match::Attempt(*id, report.receipt.clone()),
             About::VendorId { vendor_id, to } => (vendor_id, to),
         };
         let mut found = Match::Foreign;
         for message in candidates.get(&self.store.keyring().hash_number(to)).into_iter().flatten() {
             for attempt in message.progress.attempts.iter().filter(|it| it.account == account) {
-                match &attempt.answer {
-                    Some(answer) if !vendor_id.is_empty() && answer.vendor_id == *vendor_id => {
-                        return Match::Attempt(AttemptId {
-                            message: message.id,
-                            claim: attempt.claim,
-                        });
-                    }
-                    Some(answer) if answer.outcome != Outcome::InDoubt => {}
-                    _ => found = Match::NotYet,
+                let answer = attempt.answer.as_ref();
+                if let Some(receipt) =
+                    answer.and_then(|it| it.claim_receipt(vendor_id, &report.receipt))
+                {
+                    let id = AttemptId { message: message.id, claim: attempt.claim };
+                    return Match::Attempt(id, receipt);
+                }
+                if answer.is_none_or(|answer| answer.outcome == Outcome::InDoubt) {
+                    found = Match::NotYet;
                 }
             }
         }

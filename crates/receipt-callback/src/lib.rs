@@ -1,4 +1,4 @@
-//! Receipts: commit the push to the inbox, answer the vendor, and then apply it.
+//! Receipts and replies: commit the push to the inbox, answer the vendor, and then apply it.
 
 mod apply;
 mod webhook;

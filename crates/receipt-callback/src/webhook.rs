@@ -1,16 +1,19 @@
+use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::body::{Body, to_bytes};
-use axum::extract::{Path, State};
+use axum::body::to_bytes;
+use axum::extract::{Path, Request, State};
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_TYPE, HeaderName};
+use axum::http::request::Parts;
 use axum::routing::get;
 use axum::serve::ListenerExt;
-use hongyan_core::catalog::Vendor;
-use hongyan_runtime::{Batcher, Health, Process, Secrets, listen};
+use hongyan_core::PushKind;
+use hongyan_runtime::{Batcher, Dependency, Health, Process, Secrets, listen};
 use hongyan_store::{Push, Store};
+use hongyan_vendors::{Admitted, Hook, Login, Refused, protocol};
 use secrecy::ExposeSecret;
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
@@ -19,6 +22,8 @@ use uuid::Uuid;
 const LARGEST_PUSH: usize = 4 << 20;
 const WAITING_PUSHES: usize = 1024;
 const READ_TIMEOUT: Duration = Duration::from_secs(5);
+/// How long this process has a push to itself before any other may apply it.
+const HEAD_START: Duration = Duration::from_secs(2);
 
 struct Webhooks {
     store: Store,
@@ -28,7 +33,7 @@ struct Webhooks {
     inbox: Batcher<Push, bool>,
 }
 
-type Answer = Result<([(HeaderName, &'static str); 1], &'static str), StatusCode>;
+type Answer = Result<([(HeaderName, String); 1], String), StatusCode>;
 
 pub(crate) async fn start(
     process: &mut Process,
@@ -42,7 +47,7 @@ pub(crate) async fn start(
     let webhooks =
         Webhooks { store, inbox, secrets: process.secrets.clone(), health: process.health.clone() };
     let routes = Router::new()
-        .route("/v1/vendors/{account}/{secret}/receipts", get(probe).post(receive))
+        .route("/v1/vendors/{account}/{secret}/{kind}", get(receive).post(receive))
         .with_state(Arc::new(webhooks));
     let listener = listen("webhook_listen", process.settings.webhook_listen).await?;
     let stopping = process.stopping.clone();
@@ -63,7 +68,10 @@ pub(crate) async fn start(
 }
 
 async fn commit(store: Store, fresh: mpsc::Sender<Push>, pushes: Vec<Push>) -> Vec<bool> {
-    let stored = store.store_pushes(&pushes).await.inspect_err(|error| error.log("store receipts"));
+    let stored = store
+        .store_pushes(&pushes, HEAD_START)
+        .await
+        .inspect_err(|error| error.log("store receipts"));
     let results = vec![stored.is_ok(); pushes.len()];
     for push in pushes.into_iter().filter(|_| stored.is_ok()) {
         let _ = fresh.try_send(push);
@@ -71,51 +79,60 @@ async fn commit(store: Store, fresh: mpsc::Sender<Push>, pushes: Vec<Push>) -> V
     results
 }
 
-/// The vendor's console fetches the URL before it will save it.
-async fn probe(
-    State(webhooks): State<Arc<Webhooks>>,
-    Path((account, secret)): Path<(String, String)>,
-) -> Answer {
-    acknowledge(webhooks.admit(&account, &secret).await?)
-}
-
 async fn receive(
     State(webhooks): State<Arc<Webhooks>>,
-    Path((account, secret)): Path<(String, String)>,
-    body: Body,
+    Path((account, secret, kind)): Path<(String, String, String)>,
+    request: Request,
 ) -> Answer {
-    let vendor = webhooks.admit(&account, &secret).await?;
+    let kind = PushKind::from_name(&kind).ok_or(StatusCode::NOT_FOUND)?;
+    let login = webhooks.login(&account, &secret).await?;
+    let (Parts { method, uri, headers, .. }, body) = request.into_parts();
     let body = timeout(READ_TIMEOUT, to_bytes(body, LARGEST_PUSH)).await;
     let body = body.or(Err(StatusCode::REQUEST_TIMEOUT))?.or(Err(StatusCode::PAYLOAD_TOO_LARGE))?;
-    let push =
-        Push { id: Uuid::now_v7(), account, received_at: webhooks.store.now(), body: body.into() };
-    match webhooks.inbox.submit_one(push).await {
-        Ok(true) => acknowledge(vendor),
-        // Only a 5xx makes the vendor push again.
-        _ => Err(StatusCode::SERVICE_UNAVAILABLE),
-    }
-}
+    let (path, query) = (uri.path(), uri.query().unwrap_or_default());
+    let hook = Hook { kind, method: &method, path, query, headers: &headers, body: &body };
+    let Admitted { payload, acknowledgement } =
+        protocol(login.account.vendor).admit(&login, &hook).map_err(|refused| match refused {
+            Refused::Setup(error) => webhooks.unusable(&account, error),
+            Refused::Forged => {
+                tracing::warn!(account, "refused a push: {refused}");
+                StatusCode::UNAUTHORIZED
+            }
+        })?;
+    webhooks.dependency(&account).mark_up();
 
-fn acknowledge(vendor: Vendor) -> Answer {
-    Ok(([(CONTENT_TYPE, "application/json")], hongyan_vendors::acknowledgement(vendor)))
+    if !payload.is_empty() {
+        let received_at = webhooks.store.now();
+        let push = Push { id: Uuid::now_v7(), account, kind, received_at, body: payload };
+        if webhooks.inbox.submit_one(push).await != Ok(true) {
+            // Only a 5xx makes the vendor push again.
+            return Err(StatusCode::SERVICE_UNAVAILABLE);
+        }
+    }
+    Ok(([(CONTENT_TYPE, acknowledgement.content_type)], acknowledgement.body))
 }
 
 impl Webhooks {
     /// A wrong secret looks like a wrong path.
-    async fn admit(&self, name: &str, secret: &str) -> Result<Vendor, StatusCode> {
+    async fn login(&self, name: &str, secret: &str) -> Result<Login, StatusCode> {
         let mut snapshot = self.store.snapshot();
         if !snapshot.catalog.accounts.contains_key(name) {
             snapshot = self.store.refresh().await.or(Err(StatusCode::SERVICE_UNAVAILABLE))?;
         }
         let account = snapshot.catalog.accounts.get(name).ok_or(StatusCode::NOT_FOUND)?;
-        let readable = self.health.dependency(&format!("webhook:{name}"));
-        let expected = self.secrets.read(&account.webhook_secret).map_err(|error| {
-            readable.mark_down(error);
-            StatusCode::SERVICE_UNAVAILABLE
-        })?;
-        readable.mark_up();
+        let expected = account.webhook_secret.as_ref().ok_or(StatusCode::NOT_FOUND)?;
+        let expected = self.secrets.read(expected).map_err(|error| self.unusable(name, error))?;
         // Keyed hashes are compared, so the time taken says nothing about the secret.
         let genuine = self.store.hash_key(secret) == self.store.hash_key(expected.expose_secret());
-        genuine.then_some(account.vendor).ok_or(StatusCode::NOT_FOUND)
+        genuine.then(|| Login::new(name, account, &self.secrets)).ok_or(StatusCode::NOT_FOUND)
+    }
+
+    fn dependency(&self, account: &str) -> Dependency {
+        self.health.dependency(&format!("webhook:{account}"))
+    }
+
+    fn unusable(&self, account: &str, cause: impl Display) -> StatusCode {
+        self.dependency(account).mark_down(cause);
+        StatusCode::SERVICE_UNAVAILABLE
     }
 }

@@ -107,10 +107,24 @@ CREATE TABLE inbox (
     received_at timestamptz NOT NULL,
     due_at timestamptz NOT NULL,
     account text NOT NULL,
+    kind text NOT NULL CHECK (kind IN ('receipts', 'replies')),
     -- Sealed.
     payload bytea NOT NULL
 ) WITH (autovacuum_vacuum_scale_factor = 0.05, vacuum_truncate = false);
 CREATE INDEX ON inbox (due_at);
+
+-- What handsets have sent back.
+CREATE TABLE replies (
+    id uuid PRIMARY KEY,
+    phone_hash uuid NOT NULL,
+    -- The same for a reply that the vendor pushes again.
+    identity_hash uuid NOT NULL UNIQUE,
+    received_at timestamptz NOT NULL,
+    account text NOT NULL,
+    -- Sealed: the number and the text.
+    content bytea NOT NULL
+);
+CREATE INDEX ON replies (phone_hash, id);
 
 CREATE TABLE dead_letters (
     -- For a message, the message's id.
@@ -121,6 +135,8 @@ CREATE TABLE dead_letters (
     state text NOT NULL DEFAULT 'open' CHECK (state IN ('open', 'replayed', 'discarded', 'settled')),
     reason text NOT NULL,
     source text NOT NULL,
+    -- For a push, its kind in the inbox.
+    push_kind text,
     -- Sealed: what could not be read.
     payload bytea
 );

@@ -1,21 +1,27 @@
-//! The routes that tests and people use to see the ledger and to switch faults.
+//! The routes that tests and people use to see the ledger, switch faults and play a handset.
+
+use std::sync::Arc;
 
 use axum::body::Bytes;
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
-use axum::routing::{get, put};
+use axum::routing::{get, post, put};
 use axum::{Json, Router};
-use hongyan_core::PhoneNumber;
+use hongyan_core::{PhoneNumber, PushKind};
 use serde::Deserialize;
 
 use crate::Simulator;
+use crate::accounts::Account;
 use crate::faults::Faults;
 
 type Refused = (StatusCode, String);
 
 pub(crate) fn routes() -> Router<Simulator> {
-    Router::new().route("/ledger", get(ledger)).route("/faults/{channel}", put(set_faults))
+    Router::new()
+        .route("/ledger", get(ledger))
+        .route("/faults/{channel}", put(set_faults))
+        .route("/replies", post(reply))
 }
 
 fn bad_request(cause: impl ToString) -> Refused {
@@ -48,11 +54,33 @@ async fn set_faults(
     if !(0.0..=1.0).contains(&faults.rate()) {
         return Err(bad_request("rate is a share, from 0 to 1"));
     }
-    if !simulator.0.accounts.read().iter().any(|account| account.channels.contains(&channel)) {
-        return Err((StatusCode::NOT_FOUND, format!("no simulated channel is called {channel:?}")));
-    }
+    account_of(&simulator, &channel)?;
     simulator.0.faults.send_modify(|all| drop(all.insert(channel, faults.clone())));
     // Lets the channel's listener open or close before the caller's next step.
     tokio::time::sleep(std::time::Duration::from_millis(50)).await;
     Ok(Json(faults))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Reply {
+    channel: String,
+    from: String,
+    text: String,
+}
+
+async fn reply(State(simulator): State<Simulator>, body: Bytes) -> Result<StatusCode, Refused> {
+    let Reply { channel, from, text } = serde_json::from_slice(&body).map_err(bad_request)?;
+    let (account, from) = (account_of(&simulator, &channel)?, from.parse().map_err(bad_request)?);
+    let reply = account.vendor.reply(&account, &channel, &from, &text);
+    simulator.send(&account, PushKind::Replies, None, vec![reply], true).await;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+fn account_of(simulator: &Simulator, channel: &String) -> Result<Arc<Account>, Refused> {
+    let found =
+        simulator.0.accounts.read().iter().find(|it| it.channels.contains(channel)).cloned();
+    found.ok_or_else(|| {
+        (StatusCode::NOT_FOUND, format!("no simulated channel is called {channel:?}"))
+    })
 }

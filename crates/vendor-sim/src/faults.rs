@@ -24,6 +24,8 @@ pub(crate) enum SubmitFault {
     Throttle,
     NoBalance,
     BadNumber,
+    NotServed,
+    BadContent,
     NumberCap,
     BadTemplate,
     HangAfterAccept,

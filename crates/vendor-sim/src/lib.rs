@@ -4,9 +4,12 @@ mod accounts;
 mod aliyun;
 mod control;
 mod faults;
+mod handset;
 mod ledger;
 mod listener;
 mod pusher;
+mod queues;
+mod vendor;
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
@@ -15,7 +18,7 @@ use std::time::Duration;
 use accounts::{Account, Approved};
 use faults::Faults;
 use hashlink::LruCache;
-use hongyan_core::catalog::Catalog;
+use hongyan_core::catalog::{Catalog, Vendor};
 use hongyan_runtime::Secrets;
 use ledger::Ledger;
 use parking_lot::{Mutex, RwLock};
@@ -39,6 +42,7 @@ struct Inner {
     nonces: Mutex<LruCache<String, ()>>,
     endpoints: Mutex<HashSet<Url>>,
     pusher: Pusher,
+    queues: queues::Queues,
 }
 
 impl Simulator {
@@ -47,6 +51,7 @@ impl Simulator {
         hongyan_core::PhoneNumber::load_numbering_plans();
         let client = reqwest::Client::builder()
             .no_proxy()
+            .redirect(reqwest::redirect::Policy::none())
             .tls_certs_only([])
             .timeout(Duration::from_secs(5))
             .build()?;
@@ -59,6 +64,7 @@ impl Simulator {
             nonces: LruCache::new(NONCES_REMEMBERED).into(),
             endpoints: Mutex::default(),
             pusher: Pusher::start(client),
+            queues: queues::Queues::default(),
         })))
     }
 
@@ -74,28 +80,42 @@ impl Simulator {
         self.0.accounts.write().clone_from(&accounts);
         for account in accounts {
             if self.0.endpoints.lock().insert(account.endpoint.clone())
-                && let Err(error) = listener::start(self.clone(), account.endpoint.clone()).await
+                && let Err(error) = listener::start(self.clone(), account.clone()).await
             {
-                tracing::warn!(account = account.name, %error, "cannot listen at an endpoint");
+                tracing::warn!(account = account.login.name, %error, "cannot listen at an endpoint");
             }
         }
     }
 
     /// Serves the control routes. The vendors' APIs are there too, for SDKs to try.
     pub async fn serve(self, listener: TcpListener) -> anyhow::Result<()> {
-        let routes = control::routes().merge(aliyun::routes()).with_state(self);
+        let routes = control::routes().with_state(self.clone()).merge(vendor::routes(self));
         Ok(axum::serve(listener, routes).await?)
     }
 
     /// A vendor keeps an approved template after the catalog has moved on from it.
     fn with_history(&self, mut account: Account) -> Account {
         let known = self.0.accounts.read();
-        let earlier =
-            known.iter().filter(|it| it.name == account.name).flat_map(|it| &it.templates);
+        let earlier = known
+            .iter()
+            .filter(|it| it.login.name == account.login.name)
+            .flat_map(|it| &it.templates);
         let is_dropped = |old: &&Approved| account.templates.iter().all(|new| new.id != old.id);
         let dropped: Vec<_> = earlier.filter(is_dropped).cloned().collect();
         account.templates.extend(dropped);
         account
+    }
+
+    /// The vendor's account that has this value for the credential of this name.
+    fn account_with(&self, vendor: Vendor, credential: &str, value: &str) -> Option<Arc<Account>> {
+        let accounts = self.0.accounts.read();
+        let mut own = accounts.iter().filter(|it| it.login.account.vendor == vendor);
+        own.find(|it| it.credential(credential) == value).cloned()
+    }
+
+    /// Remembers a value that may be used once, and says whether it had been used before.
+    fn seen_before(&self, nonce: String) -> bool {
+        self.0.nonces.lock().insert(nonce, ()).is_some()
     }
 
     fn faults(&self, channel: &str) -> Faults {

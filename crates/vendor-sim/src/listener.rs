@@ -2,25 +2,28 @@
 
 use std::io;
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
-use axum::serve::ListenerExt;
+use axum::serve::{Listener, ListenerExt};
 use tokio::net::TcpSocket;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
+use crate::accounts::Account;
 use crate::faults::SubmitFault;
-use crate::{Simulator, aliyun};
+use crate::{Simulator, vendor};
 
 /// A connection cannot be refused one call at a time, so a `rate` closes the port for that share
 /// of such slices.
 const SLICE: Duration = Duration::from_millis(200);
 
-pub(crate) async fn start(simulator: Simulator, endpoint: Url) -> io::Result<()> {
+pub(crate) async fn start(simulator: Simulator, account: Arc<Account>) -> io::Result<()> {
+    let endpoint = account.endpoint.clone();
     let address = endpoint.socket_addrs(|| None)?.into_iter().min_by_key(SocketAddr::is_ipv6);
     let address = address.ok_or(io::ErrorKind::AddrNotAvailable)?;
-    let mut open = Some(open_port(&simulator, address)?);
+    let mut open = Some(open_port(&simulator, &account, address)?);
     let mut changes = simulator.0.faults.subscribe();
     tokio::spawn(async move {
         loop {
@@ -28,7 +31,7 @@ pub(crate) async fn start(simulator: Simulator, endpoint: Url) -> io::Result<()>
             if fastrand::f64() < share {
                 open.take().inspect(CancellationToken::cancel);
             } else if open.is_none() {
-                open = open_port(&simulator, address).ok();
+                open = open_port(&simulator, &account, address).ok();
             }
             let steady = share == 0.0 && open.is_some();
             let _ = timeout(if steady { Duration::MAX } else { SLICE }, changes.changed()).await;
@@ -37,14 +40,27 @@ pub(crate) async fn start(simulator: Simulator, endpoint: Url) -> io::Result<()>
     Ok(())
 }
 
-fn open_port(simulator: &Simulator, address: SocketAddr) -> io::Result<CancellationToken> {
+fn open_port(
+    simulator: &Simulator,
+    account: &Account,
+    address: SocketAddr,
+) -> io::Result<CancellationToken> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4()? } else { TcpSocket::new_v6()? };
     socket.set_reuseaddr(true)?;
     socket.bind(address)?;
-    let listener = socket.listen(4096)?.tap_io(|stream| drop(stream.set_nodelay(true)));
+    let mut listener = socket.listen(4096)?.tap_io(|stream| drop(stream.set_nodelay(true)));
     let closing = CancellationToken::new();
-    let server = axum::serve(listener, aliyun::routes().with_state(simulator.clone()));
-    tokio::spawn(server.with_graceful_shutdown(closing.clone().cancelled_owned()).into_future());
+    let (simulator, played, closed) = (simulator.clone(), account.vendor, closing.clone());
+    if account.endpoint.scheme().starts_with("http") {
+        let server = axum::serve(listener, vendor::routes(simulator));
+        tokio::spawn(server.with_graceful_shutdown(closed.cancelled_owned()).into_future());
+    } else {
+        tokio::spawn(async move {
+            while let Some((stream, _)) = closed.run_until_cancelled(listener.accept()).await {
+                tokio::spawn(played.converse(simulator.clone(), stream, closed.clone()));
+            }
+        });
+    }
     Ok(closing)
 }
 

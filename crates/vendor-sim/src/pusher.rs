@@ -1,15 +1,19 @@
-//! Pushes receipts in batches, and pushes again until they are acknowledged, as a vendor does.
+//! Pushes in batches, and pushes again until it is acknowledged, as a vendor does.
 
 use std::collections::HashMap;
 use std::time::Duration;
 
+use futures::StreamExt;
 use reqwest::Client;
 use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio::time::sleep;
 use url::Url;
 
-const BATCH: usize = 500;
+use crate::vendor::Destination;
+
+const TAKEN_AT_ONCE: usize = 2000;
+const PUSHES_AT_ONCE: usize = 32;
 /// Past this, receipts are lost, which real vendors also manage.
 const BACKLOG: usize = 500_000;
 const TRIES: usize = 120;
@@ -17,7 +21,7 @@ const PAUSE: Duration = Duration::from_millis(500);
 
 pub(crate) struct Pusher {
     client: Client,
-    queue: mpsc::Sender<(Url, Value)>,
+    queue: mpsc::Sender<(Destination, Value)>,
 }
 
 impl Pusher {
@@ -27,49 +31,48 @@ impl Pusher {
         Self { client, queue }
     }
 
-    pub fn push_soon(&self, url: &Url, receipt: Value) {
-        let _ = self.queue.try_send((url.clone(), receipt));
+    pub fn push_soon(&self, to: &Destination, item: Value) {
+        let _ = self.queue.try_send((to.clone(), item));
     }
 
-    /// Returns once the receipt has been acknowledged, or has been queued to try again.
-    pub async fn push_now(&self, url: &Url, receipt: Value) {
-        if push(&self.client, url, std::slice::from_ref(&receipt)).await == Pushed::TryAgain {
-            self.push_soon(url, receipt);
+    /// Returns once the item has been acknowledged, or has been queued to try again.
+    pub async fn push_now(&self, to: &Destination, item: Value) {
+        if !push(&self.client, to, std::slice::from_ref(&item)).await {
+            self.push_soon(to, item);
         }
     }
 }
 
-async fn keep_pushing(client: Client, mut waiting: mpsc::Receiver<(Url, Value)>) {
+async fn keep_pushing(client: Client, mut waiting: mpsc::Receiver<(Destination, Value)>) {
     let mut taken = Vec::new();
-    while waiting.recv_many(&mut taken, BATCH).await > 0 {
+    while waiting.recv_many(&mut taken, TAKEN_AT_ONCE).await > 0 {
         // The carrier's time, which also lets the answer to the submission arrive first.
         sleep(Duration::from_millis(10)).await;
-        let mut batches = HashMap::<Url, Vec<Value>>::new();
-        for (url, receipt) in taken.drain(..) {
-            batches.entry(url).or_default().push(receipt);
+        let mut by_url = HashMap::<Url, (Destination, Vec<Value>)>::new();
+        for (to, item) in taken.drain(..) {
+            by_url.entry(to.url.clone()).or_insert((to, Vec::new())).1.push(item);
         }
-        for (url, receipts) in batches {
-            for _ in 0..TRIES {
-                if push(&client, &url, &receipts).await == Pushed::Done {
-                    break;
-                }
-                sleep(PAUSE).await;
-            }
+        let mut pushes = Vec::new();
+        for (to, items) in by_url.values() {
+            let batches = items.chunks(to.account.vendor.most_in_a_push(to.kind));
+            pushes.extend(batches.map(|items| push_until_taken(&client, to, items)));
         }
+        futures::stream::iter(pushes).for_each_concurrent(PUSHES_AT_ONCE, |push| push).await;
     }
 }
 
-#[derive(PartialEq)]
-enum Pushed {
-    Done,
-    TryAgain,
+async fn push_until_taken(client: &Client, to: &Destination, items: &[Value]) {
+    for _ in 0..TRIES {
+        if push(client, to, items).await {
+            return;
+        }
+        sleep(PAUSE).await;
+    }
 }
 
-async fn push(client: &Client, url: &Url, receipts: &[Value]) -> Pushed {
-    let Ok(response) = client.post(url.clone()).json(receipts).send().await else {
-        return Pushed::TryAgain;
-    };
-    let acknowledged = response.status() == reqwest::StatusCode::OK
-        && response.json::<Value>().await.is_ok_and(|answer| answer["code"].is_number());
-    if acknowledged { Pushed::Done } else { Pushed::TryAgain }
+async fn push(client: &Client, to: &Destination, items: &[Value]) -> bool {
+    let vendor = to.account.vendor;
+    let Ok(response) = vendor.push(client, to, items).send().await else { return false };
+    response.status() == reqwest::StatusCode::OK
+        && response.bytes().await.is_ok_and(|body| vendor.acknowledges(items, &body))
 }

@@ -34,7 +34,10 @@ pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Ipv4(address)) => address.is_loopback(),
         Some(Host::Ipv6(address)) => address.is_loopback(),
-        Some(Host::Domain(name)) => name == "localhost",
+        // The library reads an address as such only under the web's own schemes.
+        Some(Host::Domain(name)) => {
+            name == "localhost" || name.parse().is_ok_and(|it: std::net::IpAddr| it.is_loopback())
+        }
         None => false,
     }
 }
@@ -66,5 +69,13 @@ pub(crate) fn outcome_of(status: StatusCode) -> Outcome {
         401 | 403 => Outcome::ChannelFault,
         400..500 => Outcome::NotSent,
         _ => Outcome::InDoubt,
+    }
+}
+
+/// The result of an answer whose body is not in the vendor's format.
+pub(crate) fn unreadable(status: StatusCode) -> Response {
+    match status.is_success() {
+        true => Response::new(Outcome::InDoubt, "UNREADABLE_ANSWER"),
+        false => Response::new(outcome_of(status), &format!("HTTP_{}", status.as_u16())),
     }
 }

@@ -1,137 +1,90 @@
-//! One adapter for each vendor: submit, query, and read what the vendor pushes.
+//! One adapter for each vendor. `docs/vendors.md` says how to add another.
 
+mod adapter;
 pub mod aliyun;
-mod carrier;
+mod check;
+pub mod digest;
 mod http;
+mod inbound;
+mod login;
 
 use std::sync::Arc;
 
-use async_trait::async_trait;
-use hongyan_core::catalog::{Account, Endpoint, Vendor};
-use hongyan_core::lifecycle::{Attempt, Finding, Outcome, Receipt};
-use hongyan_core::template::Params;
-use hongyan_core::{AttemptId, Moment, PhoneNumber};
-use hongyan_runtime::{SecretError, Secrets};
-use secrecy::{ExposeSecret, SecretString};
-use url::Url;
+pub use adapter::{Adapter, Inbox, Inquiry, Response, Submission};
+pub use check::validated_catalog;
+use hongyan_core::catalog::{Account, Problem, Vendor};
+use hongyan_core::{Moment, PushKind};
+pub use inbound::{About, Acknowledgement, Admitted, Contents, Hook, Refused, Reply, Report};
+pub use login::{Login, SetupError};
 
 pub use crate::http::is_loopback;
 
-pub struct Submission<'a> {
-    pub attempt: AttemptId,
-    pub to: &'a PhoneNumber,
-    pub signature: &'a str,
-    /// The vendor's id for the template.
-    pub template: &'a str,
-    pub params: &'a Params,
-}
-
-/// What came of a submission.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Response {
-    pub outcome: Outcome,
-    pub code: String,
-    pub vendor_id: String,
-}
-
-impl Response {
-    pub fn new(outcome: Outcome, code: &str) -> Self {
-        Self { outcome, code: storable(code), vendor_id: String::new() }
-    }
-}
-
-pub struct Inquiry<'a> {
-    pub id: AttemptId,
-    pub attempt: &'a Attempt,
-    pub to: &'a PhoneNumber,
-    pub now: Moment,
-}
-
-#[async_trait]
-pub trait Adapter: Send + Sync {
-    /// Makes one call, and never repeats it: that is the planner's decision.
-    async fn submit(&self, submission: &Submission<'_>) -> Response;
-
-    async fn query(&self, inquiry: &Inquiry<'_>) -> Finding;
-}
-
-/// A receipt, with whatever the vendor gave to say which attempt it is about.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Report {
-    pub about: About,
-    pub receipt: Receipt,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum About {
-    Attempt(AttemptId),
-    VendorId { vendor_id: String, to: PhoneNumber },
-}
-
-/// What could be read of a push. One bad entry does not spoil the others.
-#[derive(Debug, Default)]
-pub struct Reports {
-    pub reports: Vec<Report>,
-    pub some_unreadable: bool,
-}
-
-pub fn read_receipts(vendor: Vendor, body: &[u8], received_at: Moment) -> Reports {
+pub fn protocol(vendor: Vendor) -> &'static dyn Protocol {
     match vendor {
-        Vendor::Aliyun => aliyun::read_receipts(body, received_at),
+        Vendor::Aliyun => &aliyun::Aliyun,
     }
 }
 
-/// The JSON that tells a vendor that its push has been taken.
-pub fn acknowledgement(vendor: Vendor) -> &'static str {
-    match vendor {
-        Vendor::Aliyun => r#"{"code":0,"msg":"ok"}"#,
+/// All that Hongyan knows of one vendor.
+pub trait Protocol: Sync {
+    fn spec(&self) -> Spec;
+
+    /// What is wrong with an account, beyond what its [`Spec`] says. Keys start from the account.
+    fn check(&self, account: &Account) -> Vec<Problem> {
+        let takes_none =
+            |name| Problem::at(format!("options.{name}"), "this vendor has no options");
+        account.options.keys().map(takes_none).collect()
     }
+
+    /// Makes the adapter for an account. What a vendor sends unasked goes to `inbox`.
+    fn connect(&self, login: &Login, inbox: Arc<dyn Inbox>)
+    -> Result<Arc<dyn Adapter>, SetupError>;
+
+    /// Checks a webhook call's signature, if the vendor signs, and says what to store and answer.
+    /// What it cannot read is stored too, to become a dead letter.
+    fn admit(&self, login: &Login, hook: &Hook<'_>) -> Result<Admitted, Refused>;
+
+    /// Reads what was stored from a webhook call, a pull or the adapter's own connection.
+    fn read(&self, account: &Account, kind: PushKind, payload: &[u8], at: Moment) -> Contents;
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum SetupError {
-    #[error(transparent)]
-    Secret(#[from] SecretError),
-    #[error("{0}")]
-    Unusable(String),
+/// What a catalog must say to use a vendor.
+#[derive(Clone, Copy)]
+pub struct Spec {
+    /// None where each customer is given an address.
+    pub endpoint: Option<&'static str>,
+    pub schemes: &'static [&'static str],
+    pub credentials: &'static [&'static str],
+    /// None if it takes credentials of any name.
+    pub optional_credentials: Option<&'static [&'static str]>,
+    pub templates: Templates,
+    pub needs_sender: bool,
+    /// It is told with each message where to push, or its signature covers the public URL.
+    pub needs_webhook_url: bool,
+    pub can_pull: bool,
 }
 
-/// Makes the adapter for an account. It calls nobody yet.
-pub fn adapter(account: &Account, secrets: &Secrets) -> Result<Arc<dyn Adapter>, SetupError> {
-    let credential = |name| credential(account, name, secrets);
-    let endpoint = endpoint(account, secrets)?;
-    match account.vendor {
-        Vendor::Aliyun => Ok(Arc::new(aliyun::Aliyun {
-            client: http::client(&endpoint, account.timeout.0)?,
-            endpoint,
-            key_id: credential("access_key_id")?,
-            key_secret: credential("access_key_secret")?,
-        })),
-    }
-}
-
-pub fn credential(
-    account: &Account,
-    name: &str,
-    secrets: &Secrets,
-) -> Result<SecretString, SetupError> {
-    let missing = || SetupError::Unusable(format!("the credential {name} is missing"));
-    Ok(secrets.read(account.credentials.get(name).ok_or_else(missing)?)?)
-}
-
-/// Where an account's vendor is called.
-pub fn endpoint(account: &Account, secrets: &Secrets) -> Result<Url, SetupError> {
-    let parsed = match (&account.endpoint, account.vendor) {
-        (Some(Endpoint::Url(url)), _) => Ok(url.clone()),
-        (Some(Endpoint::Named(name)), _) => {
-            Endpoint::parse_url(secrets.read(name)?.expose_secret())
-        }
-        (None, Vendor::Aliyun) => Endpoint::parse_url(aliyun::ENDPOINT),
+impl Spec {
+    /// A vendor that takes text over HTTP, and needs nothing else.
+    const PLAIN: Self = Self {
+        endpoint: None,
+        schemes: &["https", "http"],
+        credentials: &[],
+        optional_credentials: Some(&[]),
+        templates: Templates::None,
+        needs_sender: false,
+        needs_webhook_url: false,
+        can_pull: false,
     };
-    parsed.map_err(|cause| SetupError::Unusable(cause.into()))
 }
 
-/// A vendor's code or id, cut to what is safe to store and show.
-fn storable(text: &str) -> String {
-    text.trim().chars().filter(|c| !c.is_control()).take(128).collect()
+/// How a vendor takes a template's parameters.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Templates {
+    Named,
+    Positional,
+    /// It takes the finished text.
+    None,
+    /// The account's options decide.
+    Any,
 }

@@ -2,7 +2,6 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use anyhow::{Context, anyhow, ensure};
-use hongyan_core::catalog::Catalog;
 use hongyan_proto::v1::{ApplyCatalogRequest, CatalogChange, GetCatalogRequest};
 
 use super::{Api, output, say};
@@ -25,7 +24,7 @@ impl Apply {
         let file = self.file.display();
         let toml = std::fs::read_to_string(&self.file).with_context(|| file.to_string())?;
         // The gateway checks it too, but an error has room for only a few problems.
-        Catalog::parse_and_validate(&toml).map_err(|problems| {
+        hongyan_vendors::validated_catalog(&toml).map_err(|problems| {
             let lines: String =
                 problems.iter().map(|problem| format!("\n{file}: {problem}")).collect();
             anyhow!("nothing was changed{lines}")

@@ -22,12 +22,8 @@ enum Action {
         /// open, replayed, discarded or settled
         #[arg(long, default_value = "open", value_parser = state)]
         state: DeadLetterState,
-        /// How many to show
-        #[arg(long, default_value_t = 50, value_parser = clap::value_parser!(i32).range(1..=1000))]
-        limit: i32,
-        /// Go on from an earlier listing
-        #[arg(long, value_name = "TOKEN")]
-        page_token: Option<String>,
+        #[command(flatten)]
+        paging: output::Paging,
     },
     /// Show one dead letter
     Show { id: String },
@@ -94,7 +90,7 @@ impl Filter {
 impl Dlq {
     pub async fn run(self, api: &Api) -> anyhow::Result<()> {
         match self.action {
-            Action::List { filter, state, limit, page_token } => {
+            Action::List { filter, state, paging: output::Paging { limit, page_token } } => {
                 let (filter, page_token) =
                     (filter.of(Vec::new(), state), page_token.unwrap_or_default());
                 list(api, v1::ListDeadLettersRequest { filter, page_size: limit, page_token }).await
@@ -126,9 +122,7 @@ async fn list(api: &Api, request: v1::ListDeadLettersRequest) -> anyhow::Result<
     };
     let header = ["ID", "SINCE", "KIND", "REASON", "SOURCE", "TO", "TEMPLATE"];
     output::table(page.dead_letters.into_iter().map(row), Some(header));
-    if !page.next_page_token.is_empty() {
-        eprintln!("There are more: add --page-token {}", page.next_page_token);
-    }
+    output::more(&page.next_page_token);
     Ok(())
 }
 

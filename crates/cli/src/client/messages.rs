@@ -7,7 +7,7 @@ use hongyan_proto::v1::{self, Message, MessageState};
 use prost_reflect::prost_types::Timestamp;
 use tokio::time::{Instant, sleep};
 
-use super::output::{self, last_word, masked, time};
+use super::output::{self, Paging, last_word, masked, time};
 use super::{Api, say, when};
 
 #[derive(clap::Args)]
@@ -133,12 +133,8 @@ pub struct List {
     /// Only those created before a time
     #[arg(long, value_name = "WHEN", value_parser = when::past)]
     until: Option<Timestamp>,
-    /// How many to show
-    #[arg(long, default_value_t = 50, value_parser = clap::value_parser!(i32).range(1..=1000))]
-    limit: i32,
-    /// Go on from an earlier listing
-    #[arg(long, value_name = "TOKEN")]
-    page_token: Option<String>,
+    #[command(flatten)]
+    paging: Paging,
 }
 
 fn state(text: &str) -> Result<MessageState, &'static str> {
@@ -154,8 +150,8 @@ impl List {
             state: self.state.unwrap_or_default().into(),
             start_time: self.since,
             end_time: self.until,
-            page_size: self.limit,
-            page_token: self.page_token.unwrap_or_default(),
+            page_size: self.paging.limit,
+            page_token: self.paging.page_token.unwrap_or_default(),
         };
         let page = api.messages().list_messages(api.as_app(request)?).await?.into_inner();
         if api.json() {
@@ -168,9 +164,7 @@ impl List {
             page.messages.iter().map(row),
             Some(["ID", "CREATED", "TO", "TEMPLATE", "STATE"]),
         );
-        if !page.next_page_token.is_empty() {
-            eprintln!("There are more: add --page-token {}", page.next_page_token);
-        }
+        output::more(&page.next_page_token);
         Ok(())
     }
 }
@@ -207,8 +201,8 @@ pub fn show(api: &Api, message: &Message) -> anyhow::Result<()> {
     ]);
     if !message.attempts.is_empty() {
         let row = |it: &v1::Attempt| {
-            let receipt =
-                it.receipt.as_ref().map(|receipt| receipt.code.clone()).unwrap_or_default();
+            let receipt = it.receipt.clone().unwrap_or_default();
+            let receipt = format!("{} {}", receipt.code, receipt.description);
             let v1::Attempt { channel, outcome, vendor_code, vendor_message_id, .. } = it.clone();
             [time(it.start_time), channel, outcome, vendor_code, vendor_message_id, receipt]
         };

@@ -5,6 +5,7 @@ pub mod dead_letters;
 pub mod keys;
 pub mod messages;
 mod output;
+pub mod replies;
 mod when;
 
 use std::time::Duration;
@@ -14,6 +15,7 @@ use hongyan_proto::error_of;
 use hongyan_proto::v1::admin_service_client::AdminServiceClient;
 use hongyan_proto::v1::dead_letter_service_client::DeadLetterServiceClient;
 use hongyan_proto::v1::message_service_client::MessageServiceClient;
+use hongyan_proto::v1::reply_service_client::ReplyServiceClient;
 pub use output::say;
 use tonic::transport::{Channel, Endpoint};
 use tonic::{Request, Status};
@@ -106,6 +108,10 @@ impl Api {
 
     pub fn dead_letters(&self) -> DeadLetterServiceClient<Channel> {
         DeadLetterServiceClient::new(self.channel.clone()).max_decoding_message_size(LARGEST_ANSWER)
+    }
+
+    pub fn replies(&self) -> ReplyServiceClient<Channel> {
+        ReplyServiceClient::new(self.channel.clone()).max_decoding_message_size(LARGEST_ANSWER)
     }
 
     /// A request with the app's key, or with the admin key if that is all there is.

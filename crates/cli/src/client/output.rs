@@ -47,6 +47,22 @@ pub fn table<const N: usize>(
     say(table.trim_fmt());
 }
 
+#[derive(clap::Args)]
+pub struct Paging {
+    /// How many to show
+    #[arg(long, default_value_t = 50, value_parser = clap::value_parser!(i32).range(1..=1000))]
+    pub limit: i32,
+    /// Go on from an earlier listing
+    #[arg(long, value_name = "TOKEN")]
+    pub page_token: Option<String>,
+}
+
+pub fn more(next_page_token: &str) {
+    if !next_page_token.is_empty() {
+        eprintln!("There are more: add --page-token {next_page_token}");
+    }
+}
+
 /// Shows the fields that have a value.
 pub fn fields<const N: usize>(fields: [(&str, String); N]) {
     let filled = fields.into_iter().filter(|(_, value)| !value.is_empty());

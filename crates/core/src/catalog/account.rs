@@ -8,18 +8,31 @@ use url::Url;
 use crate::Period;
 
 /// A login at a vendor.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Account {
     pub vendor: Vendor,
     /// Replaces the vendor's public address.
     pub endpoint: Option<Endpoint>,
+    #[serde(default)]
     pub credentials: BTreeMap<String, SecretRef>,
-    /// The secret part of the path that the vendor pushes receipts to.
-    pub webhook_secret: SecretRef,
+    /// What only this vendor needs. Its adapter reads and checks them.
+    #[serde(default)]
+    pub options: toml::Table,
+    /// The secret part of the path that the vendor pushes to. Without it, no push is taken.
+    pub webhook_secret: Option<SecretRef>,
+    /// Where the vendor reaches receipt-callback.
+    pub webhook_url: Option<Endpoint>,
+    /// Fetch receipts and replies from the vendor's queue.
+    #[serde(default)]
+    pub pull: bool,
     #[serde(default = "default_timeout")]
     pub timeout: Period,
-    /// Status queries a second, across all workers.
+    /// Messages a second, across all workers.
+    pub rate: Option<u32>,
+    /// Calls at once, across all workers.
+    pub concurrency: Option<u32>,
+    /// Messages asked about each second, across all workers.
     #[serde(default = "default_query_rate")]
     pub query_rate: u32,
 }
@@ -29,28 +42,22 @@ fn default_timeout() -> Period {
 }
 
 fn default_query_rate() -> u32 {
-    100
+    20
 }
 
 /// A way to send through an account.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Channel {
     pub account: String,
+    /// The number or name that it sends from, where the vendor asks for one.
+    pub sender: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Vendor {
     Aliyun,
-}
-
-impl Vendor {
-    pub fn credential_names(self) -> &'static [&'static str] {
-        match self {
-            Self::Aliyun => &["access_key_id", "access_key_secret"],
-        }
-    }
 }
 
 /// Where a secret is found. The catalog is stored and shown, so it never holds one.
@@ -101,8 +108,8 @@ impl Endpoint {
     pub fn parse_url(text: &str) -> Result<Url, &'static str> {
         Url::parse(text)
             .ok()
-            .filter(|url| matches!(url.scheme(), "http" | "https") && url.password().is_none())
-            .ok_or("an endpoint is an http:// or https:// URL with no password in it")
+            .filter(|url| url.has_host() && url.password().is_none())
+            .ok_or("give a URL such as https://host/path, with no password in it")
     }
 }
 

@@ -64,15 +64,19 @@ impl fmt::Display for Problem {
 
 impl std::error::Error for Problem {}
 
+impl Problem {
+    pub fn at(key: impl Into<String>, cause: impl Into<String>) -> Self {
+        Self { key: key.into(), line: None, cause: cause.into() }
+    }
+}
+
 impl Catalog {
-    /// Reads a catalog that is to be applied, and reports all that is wrong with it.
-    pub fn parse_and_validate(source: &str) -> Result<Self, Vec<Problem>> {
-        let catalog = Self::parse(source).map_err(|problem| vec![problem])?;
-        let problems = validate::problems(&catalog);
-        if problems.is_empty() { Ok(catalog) } else { Err(problems) }
+    /// What would keep it from being applied, apart from what depends on its vendors.
+    pub fn problems(&self) -> Vec<Problem> {
+        validate::problems(self)
     }
 
-    /// Reads a catalog that was applied before. A stricter release must still open it.
+    /// Reads a catalog without judging it, since a stricter release must still open a stored one.
     pub fn parse(source: &str) -> Result<Self, Problem> {
         if source.len() > LARGEST_CATALOG {
             let cause = format!("a catalog has at most {LARGEST_CATALOG} bytes");

@@ -4,15 +4,16 @@ const DEMO: &str = include_str!("../../../../examples/catalog.toml");
 
 fn problems_after(old: &str, new: &str) -> String {
     assert!(DEMO.contains(old), "{old}");
-    let problems = Catalog::parse_and_validate(&DEMO.replacen(old, new, 1)).unwrap_err();
+    let parsed = Catalog::parse(&DEMO.replacen(old, new, 1));
+    let problems = parsed.map_or_else(|problem| vec![problem], |catalog| catalog.problems());
     problems.iter().map(|problem| format!("{problem}\n")).collect()
 }
 
 #[test]
 fn a_catalog_saved_on_windows_is_the_same_catalog() {
     let windows = format!("\u{feff}{}", DEMO.replace('\n', "\r\n"));
-    let clean = Catalog::parse_and_validate(DEMO).unwrap();
-    assert_eq!(Catalog::parse_and_validate(&windows).unwrap(), clean);
+    let clean = Catalog::parse(DEMO).unwrap();
+    assert_eq!(Catalog::parse(&windows).unwrap(), clean);
 }
 
 #[test]
@@ -27,7 +28,6 @@ fn a_mistake_is_reported_with_its_key_and_cause() {
         ("${code}", "${code", "templates.login_code.body: a `${` has no closing `}`"),
         ("${code}", "${pin}", "templates.login_code.params.code: the body has no ${code}"),
         ("timeout = \"5s\"", "timeout = \"1m\"", "accounts.primary.timeout: must be above 0 and"),
-        ("access_key_id =", "key =", "accounts.primary.credentials.access_key_id: is missing"),
     ] {
         let problems = problems_after(old, new);
         assert!(problems.contains(report), "{problems}");

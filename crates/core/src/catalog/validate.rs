@@ -41,7 +41,7 @@ struct Review<'a> {
 
 impl Review<'_> {
     fn report(&mut self, key: impl Into<String>, cause: impl Into<String>) {
-        self.problems.push(Problem { key: key.into(), line: None, cause: cause.into() });
+        self.problems.push(Problem::at(key, cause));
     }
 
     fn each<T>(
@@ -113,21 +113,29 @@ impl Review<'_> {
     }
 
     fn account(&mut self, key: &str, account: &Account) {
-        let needed = account.vendor.credential_names();
-        for name in needed.iter().filter(|name| !account.credentials.contains_key(**name)) {
-            self.report(format!("{key}.credentials.{name}"), "is missing");
-        }
-        for name in account.credentials.keys().filter(|name| !needed.contains(&name.as_str())) {
-            let cause = format!("this vendor's credentials are {}", needed.join(", "));
-            self.report(format!("{key}.credentials.{name}"), cause);
-        }
         let lease = self.catalog.policy.lease;
         if account.timeout.0.is_zero() || account.timeout.0 + LEASE_MARGIN > lease.0 {
             let cause = format!("must be above 0 and at least 1s under policy.lease ({lease})");
             self.report(format!("{key}.timeout"), cause);
         }
-        if account.query_rate == 0 {
-            self.report(format!("{key}.query_rate"), "must be at least 1");
+        for (field, value) in [
+            ("query_rate", Some(account.query_rate)),
+            ("rate", account.rate),
+            ("concurrency", account.concurrency),
+        ] {
+            if value == Some(0) {
+                self.report(format!("{key}.{field}"), "must be at least 1");
+            }
+        }
+        if account.webhook_url.is_some() && account.webhook_secret.is_none() {
+            self.report(format!("{key}.webhook_url"), "needs a `webhook_secret`");
+        }
+    }
+
+    fn signature(&mut self, key: &str, signature: &str) {
+        let unfit = |c| matches!(c, '【' | '】') || is_unsendable(c);
+        if signature.trim().is_empty() || signature.contains(unfit) {
+            self.report(format!("{key}.signature"), "give the sender's name, without 【】");
         }
     }
 
@@ -142,19 +150,21 @@ impl Review<'_> {
                 self.report(format!("{key}.channels"), cause);
             }
         }
-        for (channel, _) in template.channels.iter().filter(|(_, it)| it.id.trim().is_empty()) {
-            self.report(format!("{key}.channels.{channel}.id"), "is empty");
-        }
-        if template.signature.trim().is_empty() || template.signature.contains(['【', '】']) {
-            self.report(format!("{key}.signature"), "give the sender's name, without 【】");
+        self.signature(key, &template.signature);
+        for (channel, mapping) in &template.channels {
+            let key = format!("{key}.channels.{channel}");
+            mapping.signature.iter().for_each(|signature| self.signature(&key, signature));
+            for (field, cause) in mapping.problems(&template.body) {
+                self.report(format!("{key}.{field}"), cause);
+            }
         }
         let names = template.body.param_names();
         let fixed = template.body.fill(&Params::new());
         if fixed.trim().is_empty() {
             self.report(format!("{key}.body"), "needs text of its own, besides parameters");
         }
-        if fixed.chars().chain(template.signature.chars()).any(is_unsendable) {
-            self.report(key, "its body or signature holds a control character");
+        if fixed.contains(is_unsendable) {
+            self.report(format!("{key}.body"), "holds a control character");
         }
         if fixed.chars().chain(template.signature.chars()).count() + 2 > LONGEST_TEXT {
             let cause = format!("is over {LONGEST_TEXT} characters with its signature");

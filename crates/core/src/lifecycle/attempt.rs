@@ -1,6 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Moment;
+use crate::carrier_codes::Cause;
 
 /// What came of a vendor call, classed by what must happen next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,6 +58,17 @@ impl Answer {
     pub fn new(outcome: Outcome, code: impl Into<String>, at: Moment) -> Self {
         Self { outcome, at, code: code.into(), vendor_id: String::new() }
     }
+
+    /// The receipt as it bears on this answer's attempt, if `vendor_id` is the answer's own. Where
+    /// each segment has an id, the id says which segment it speaks for.
+    pub fn claim_receipt(&self, vendor_id: &str, receipt: &Receipt) -> Option<Receipt> {
+        let ids = self.vendor_id.split(',');
+        let place = ids.clone().position(|id| id == vendor_id && !id.is_empty())?;
+        Some(match ids.count() {
+            1 => receipt.clone(),
+            total => receipt.clone().for_part(place as u32 + 1, total as u32),
+        })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -64,12 +76,32 @@ pub struct Receipt {
     pub delivered: bool,
     pub at: Moment,
     pub code: String,
-    /// The failure lies with the number or handset, so another channel would fail too.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub number_at_fault: bool,
     /// How many segments the vendor counted.
     #[serde(default, skip_serializing_if = "is_default")]
     pub segments: Option<u32>,
+    /// The one segment that it speaks for, counted from 1.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub part: Option<u32>,
+}
+
+/// More than any text takes. It bounds what a vendor can make us store.
+const MOST_PARTS: u32 = 32;
+
+impl Receipt {
+    /// None if it was delivered.
+    pub fn cause(&self) -> Option<Cause> {
+        (!self.delivered).then(|| Cause::of(&self.code))
+    }
+
+    /// Makes it speak for one segment of `total`. A message of one has no parts.
+    pub fn for_part(self, part: u32, total: u32) -> Self {
+        let is_part = (2..=MOST_PARTS).contains(&total) && (1..=total).contains(&part);
+        Self { segments: Some(total), part: is_part.then_some(part), ..self }
+    }
+
+    fn outranks(&self, known: &Self) -> bool {
+        self.delivered && !known.delivered
+    }
 }
 
 /// What a vendor said when asked about an attempt.
@@ -96,6 +128,14 @@ pub struct Attempt {
     pub answer: Option<Answer>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub receipt: Option<Receipt>,
+    /// The receipts of single segments, in order, until all are delivered.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub parts: Vec<Receipt>,
+    /// Until then the vendor refuses a repeat of this attempt's id, so repeating it is safe.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub repeatable_until: Option<Moment>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub repeats: u8,
     #[serde(default, skip_serializing_if = "is_default")]
     pub queried_at: Option<Moment>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -148,7 +188,11 @@ impl Attempt {
         self.answer.as_ref().map_or(self.started_at, |answer| answer.at)
     }
 
-    pub(super) fn record_answer(&mut self, answer: Answer) {
+    pub(super) fn record_answer(&mut self, mut answer: Answer) {
+        // That a repeat failed says nothing about the call that it repeats.
+        if self.repeats > 0 && answer.outcome != Outcome::Accepted {
+            answer.outcome = Outcome::InDoubt;
+        }
         // A worker that outlived its lease still knows better than the doubt that replaced it.
         if self.answer.as_ref().is_none_or(|known| known.outcome == Outcome::InDoubt) {
             self.answer = Some(answer);
@@ -156,8 +200,34 @@ impl Attempt {
     }
 
     pub(super) fn record_receipt(&mut self, receipt: Receipt) {
-        if self.receipt.as_ref().is_none_or(|known| receipt.delivered && !known.delivered) {
+        if receipt.part.is_some() {
+            self.record_part(receipt);
+        } else if self.receipt.as_ref().is_none_or(|known| receipt.outranks(known)) {
             self.receipt = Some(receipt);
+        }
+        if self.standing() == Standing::Delivered {
+            self.parts.clear();
+        }
+    }
+
+    /// The message is delivered once every segment is, and has failed while any has.
+    fn record_part(&mut self, receipt: Receipt) {
+        if self.standing() == Standing::Delivered {
+            return;
+        }
+        self.found = true;
+        match self.parts.binary_search_by_key(&receipt.part, |known| known.part) {
+            Ok(place) if receipt.outranks(&self.parts[place]) => {
+                self.parts[place] = receipt.clone()
+            }
+            Ok(_) => return,
+            Err(place) => self.parts.insert(place, receipt.clone()),
+        }
+        let failed = self.parts.iter().find(|part| !part.delivered);
+        if failed.is_none() && receipt.segments <= Some(self.parts.len() as u32) {
+            self.receipt = Some(Receipt { part: None, ..receipt });
+        } else if self.receipt.as_ref().is_none_or(|known| known.part.is_some()) {
+            self.receipt = failed.cloned();
         }
     }
 

@@ -8,6 +8,7 @@ use super::attempt::Standing;
 use super::{Answer, Attempt, Ending, Outcome, Progress};
 use crate::Moment;
 use crate::breaker::Availability;
+use crate::carrier_codes::Cause;
 use crate::catalog::Policy;
 
 pub const MOST_RETRIES: usize = 10;
@@ -60,8 +61,20 @@ pub struct Due {
 /// What a worker with a free slot should do with a message that is due to be sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dispatch<'a> {
-    Attempt { channel: &'a str, probe: bool },
-    Hold { reason: &'static str, until: Moment },
+    Attempt {
+        channel: &'a str,
+        probe: bool,
+    },
+    /// Make this attempt's call again, under the same id.
+    Repeat {
+        channel: &'a str,
+        claim: u32,
+        probe: bool,
+    },
+    Hold {
+        reason: &'static str,
+        until: Moment,
+    },
 }
 
 /// Spreads a pause by ±20%. The claim is random and stored, so every process gets one result.
@@ -94,6 +107,20 @@ impl Progress {
         availability: impl Fn(&str) -> Availability,
         now: Moment,
     ) -> Dispatch<'a> {
+        let repeat = self.repeat_due(terms, now).filter(|(.., at)| *at <= now).and_then(
+            |(attempt, channel, _)| match availability(channel) {
+                Availability::Unavailable => None,
+                it => Some(Dispatch::Repeat {
+                    channel,
+                    claim: attempt.claim,
+                    probe: it == Availability::Probe,
+                }),
+            },
+        );
+        if self.repeat_due(terms, now).is_some() {
+            return repeat
+                .unwrap_or(Dispatch::Hold { reason: "IN_DOUBT", until: now + SHORTEST_HOLD });
+        }
         let retry_at = self.retry_at(terms);
         let may_retry = retry_at.is_some_and(|at| at <= now);
         let choice = (self.serving(terms))
@@ -128,6 +155,12 @@ impl Progress {
         let Some(last) = self.attempts.last() else {
             return self.plan_send(terms, now);
         };
+        if let Some((.., at)) = self.repeat_due(terms, now) {
+            return Ok(Due {
+                task: Task::Send,
+                at: self.held_until(at).min(self.repeats_end(terms)),
+            });
+        }
         let next = match last.standing() {
             Standing::Rejected(_) => Err(Ending::Settled),
             Standing::Undelivered if !self.may_fail_over(terms) => Err(Ending::Settled),
@@ -163,8 +196,35 @@ impl Progress {
             Some(at) => at,
             None => return Err(Ending::RetriesExhausted),
         };
-        let held_until = self.hold.as_ref().map_or(ready_at, |(_, until)| *until);
-        Ok(Due { task: Task::Send, at: ready_at.max(held_until).min(terms.expires_at) })
+        Ok(Due { task: Task::Send, at: self.held_until(ready_at).min(terms.expires_at) })
+    }
+
+    fn held_until(&self, ready_at: Moment) -> Moment {
+        self.hold.as_ref().map_or(ready_at, |(_, until)| ready_at.max(*until))
+    }
+
+    /// A doubt at a vendor that refuses repeated ids is settled by repeating the call. This gives
+    /// the attempt, its channel, and when.
+    fn repeat_due<'a>(
+        &self,
+        terms: &Terms<'a>,
+        now: Moment,
+    ) -> Option<(&Attempt, &'a str, Moment)> {
+        let last = self.attempts.last().filter(|last| last.standing() == Standing::InDoubt)?;
+        let goes_elsewhere = self.may_resend_blindly(terms) && self.has_untried_channel(terms);
+        if terms.on_doubt == OnDoubt::Never || goes_elsewhere || now >= self.repeats_end(terms) {
+            return None;
+        }
+        let channel = terms.route.iter().find(|channel| **channel == last.channel)?;
+        let pause = terms.policy.retries.get(usize::from(last.repeats))?;
+        Some((last, channel, last.answered_at() + jittered(pause.0, last.claim)))
+    }
+
+    fn repeats_end(&self, terms: &Terms<'_>) -> Moment {
+        let end = self.attempts.last().and_then(|last| {
+            Some(last.repeatable_until?.min(last.started_at + terms.policy.doubt_timeout.0))
+        });
+        end.unwrap_or_default().min(terms.expires_at)
     }
 
     /// When a channel that was tried may be tried again, if a retry is left.
@@ -200,7 +260,7 @@ impl Progress {
         let mut receipts = self.attempts.iter().filter_map(|attempt| attempt.receipt.as_ref());
         terms.failover_on_undelivered
             && self.has_untried_channel(terms)
-            && !receipts.any(|receipt| receipt.number_at_fault)
+            && !receipts.any(|receipt| receipt.cause().is_some_and(Cause::lies_with_number))
     }
 
     /// Only the first doubt is resent without asking, or a slow vendor would get every retry.

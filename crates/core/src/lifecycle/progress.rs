@@ -145,7 +145,10 @@ impl Progress {
         attempt.record_answer(answer);
         let failed_probe = attempt.probe && attempt.standing() == Standing::NotSent;
         // These cost nothing and may repeat for hours, so they leave a reason and no attempt.
-        if awaited && (outcome == Outcome::Throttled || failed_probe) {
+        if awaited
+            && !attempt.vendor_may_have_it()
+            && (outcome == Outcome::Throttled || failed_probe)
+        {
             self.attempts.retain(|attempt| attempt.claim != claim);
             let reason = if failed_probe { "NO_CHANNEL_AVAILABLE" } else { "VENDOR_THROTTLED" };
             self.hold(reason, at + super::plan::jittered(super::plan::SHORTEST_HOLD, claim));
@@ -176,9 +179,22 @@ impl Progress {
         self.attempts.push(attempt);
     }
 
-    /// Takes back a claim whose vendor call was never begun.
-    pub fn withdraw(&mut self, claim: u32) {
-        self.attempts.retain(|attempt| attempt.claim != claim);
+    /// Puts an attempt that is in doubt in flight again.
+    pub fn repeat(&mut self, claim: u32, lease_until: Moment) {
+        self.hold = None;
+        if let Some(attempt) = self.attempt_mut(claim) {
+            (attempt.answer, attempt.lease_until) = (None, lease_until);
+            attempt.repeats += 1;
+        }
+    }
+
+    /// Takes back a claim whose vendor call was never begun. A repeat leaves its doubt behind.
+    pub fn withdraw(&mut self, withdrawn: &Attempt, now: Moment) {
+        if withdrawn.repeats == 0 {
+            self.attempts.retain(|attempt| attempt.claim != withdrawn.claim);
+        } else {
+            self.record_answer(withdrawn.claim, Answer::new(Outcome::InDoubt, "NOT_REPEATED", now));
+        }
     }
 
     /// Puts the next attempt off. Should the message expire first, this is its reason.

@@ -18,6 +18,7 @@ struct Story {
     failover_on_undelivered: bool,
     availability: Availability,
     claims: u32,
+    repeatable_until: Option<Moment>,
 }
 
 const TTL: Duration = Duration::from_secs(3600);
@@ -32,12 +33,13 @@ fn story(on_doubt: OnDoubt, route: &[&'static str]) -> Story {
         failover_on_undelivered: false,
         availability: Availability::Ready,
         claims: 0,
+        repeatable_until: None,
     }
 }
 
 fn receipt(delivered: bool) -> Receipt {
     let at = Moment::default();
-    Receipt { delivered, at, code: String::new(), number_at_fault: false, segments: None }
+    Receipt { delivered, at, code: String::new(), segments: None, part: None }
 }
 
 impl Story {
@@ -66,6 +68,10 @@ impl Story {
                 self.progress.hold(reason, until);
                 None
             }
+            Dispatch::Repeat { channel, claim, .. } => {
+                self.progress.repeat(claim, self.now + self.policy.lease.0);
+                Some(format!("{channel} again"))
+            }
             Dispatch::Attempt { channel, probe } => {
                 self.claims += 1;
                 self.progress.begin(Attempt {
@@ -74,6 +80,7 @@ impl Story {
                     started_at: self.now,
                     lease_until: self.now + self.policy.lease.0,
                     probe,
+                    repeatable_until: self.repeatable_until,
                     ..Attempt::default()
                 });
                 Some(channel.into())
@@ -226,6 +233,26 @@ fn a_doubt_that_cannot_be_settled_is_left_to_a_person() {
 }
 
 #[test]
+fn a_vendor_that_refuses_repeated_ids_is_sent_the_same_attempt_again() {
+    for on_doubt in [OnDoubt::Check, OnDoubt::Resend] {
+        let mut it = story(on_doubt, &["a"]);
+        it.repeatable_until = Some(it.now + TTL);
+        let sends = [InDoubt, Throttled, NotSent, Accepted].map(|outcome| it.send(outcome));
+        assert_eq!(sends, ["a@0", "a again@1", "a again@3", "a again@7"]);
+        assert_eq!((it.progress.state(), it.progress.attempts.len()), (State::Submitted, 1));
+        assert!(!it.progress.possible_duplicate());
+    }
+}
+
+#[test]
+fn an_attempt_is_not_repeated_once_the_vendor_has_forgotten_its_id() {
+    let mut it = story(OnDoubt::Check, &["a"]);
+    it.repeatable_until = Some(it.now + Duration::from_millis(500));
+    it.send(InDoubt);
+    assert!(matches!(it.next(), Some(Task::SettleDoubt(_))));
+}
+
+#[test]
 fn a_promotion_in_doubt_is_never_resent() {
     let mut it = story(OnDoubt::Never, &["a", "b"]);
     it.claim();
@@ -252,7 +279,8 @@ fn a_failed_receipt_moves_on_only_by_choice_and_if_the_number_is_not_at_fault() 
         let mut it = story(OnDoubt::Check, &["a", "b"]);
         it.failover_on_undelivered = opted_in;
         it.send(Accepted);
-        it.progress.record_receipt(it.nth(0), Receipt { number_at_fault, ..receipt(false) });
+        let code = if number_at_fault { "MK:0001" } else { "MA:0051" }.into();
+        it.progress.record_receipt(it.nth(0), Receipt { code, ..receipt(false) });
         if opted_in && !number_at_fault {
             assert_eq!(it.send(Accepted), "b@0");
             it.progress.record_receipt(it.nth(1), receipt(false));
@@ -301,6 +329,28 @@ proptest! {
             it.progress.advance(&it.terms(&it.policy), it.now);
         }
         prop_assert_eq!(it.ends().0, State::Delivered);
+    }
+
+    #[test]
+    fn segments_receipts_give_one_result_in_any_order(
+        order in Just(vec![1, 2, 2, 3]).prop_shuffle(),
+        failed in prop::collection::btree_set(1..=3u32, 0..3),
+    ) {
+        let mut it = story(OnDoubt::Check, &["a"]);
+        it.send(Accepted);
+        let mut seen = std::collections::BTreeSet::new();
+        for part in order {
+            let code = part.to_string();
+            let receipt = Receipt { code, ..receipt(!failed.contains(&part)) }.for_part(part, 3);
+            it.progress.record_receipt(it.nth(0), receipt);
+            it.progress.advance(&it.terms(&it.policy), it.now);
+            seen.insert(part);
+            prop_assert_eq!(it.progress.state() == State::Delivered, failed.is_empty() && seen.len() == 3);
+        }
+        if let Some(first) = failed.first() {
+            prop_assert_eq!(it.ends().0, State::Undelivered);
+            prop_assert_eq!(&it.progress.attempts[0].receipt.as_ref().unwrap().code, &first.to_string());
+        }
     }
 
     #[test]

@@ -27,9 +27,10 @@ pub(crate) struct Order {
     pub progress: Progress,
 }
 
-pub(crate) fn parse_number(text: &str) -> Result<PhoneNumber, Refusal> {
-    let invalid =
-        |error| Refusal::invalid("INVALID_NUMBER", format!("to: {error}")).with("field", "to");
+pub(crate) fn parse_number(field: &'static str, text: &str) -> Result<PhoneNumber, Refusal> {
+    let invalid = |error| {
+        Refusal::invalid("INVALID_NUMBER", format!("{field}: {error}")).with("field", field)
+    };
     text.parse().map_err(invalid)
 }
 
@@ -40,7 +41,7 @@ impl Order {
         request: v1::SendMessageRequest,
     ) -> Result<Self, Refusal> {
         check_sizes(&request)?;
-        let to = parse_number(&request.to)?;
+        let to = parse_number("to", &request.to)?;
         let send_time = request.send_time.as_ref().map(moment);
         if send_time.is_some_and(|at| at > store.now() + FURTHEST_AHEAD) {
             return Err(Refusal::invalid_field("send_time", "is more than 35 days ahead"));

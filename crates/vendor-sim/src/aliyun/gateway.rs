@@ -3,35 +3,33 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use axum::body::Bytes;
-use axum::http::{HeaderMap, Method, StatusCode};
+use axum::http::StatusCode;
+use hongyan_core::catalog::Vendor;
 use hongyan_vendors::aliyun::signing::{Acs3, canonical_query, v2_signature};
 use jiff::{SignedDuration, Timestamp};
-use secrecy::ExposeSecret;
 
 use super::{Fields, Refusal};
 use crate::Simulator;
 use crate::accounts::Account;
+use crate::vendor::Call;
 
 const LARGEST_SKEW: SignedDuration = SignedDuration::from_mins(15);
 const ALWAYS_SIGNED: [&str; 5] =
     ["host", "x-acs-action", "x-acs-date", "x-acs-signature-nonce", "x-acs-version"];
 
-pub(super) struct Request {
-    method: Method,
-    headers: HeaderMap,
-    query: Vec<(String, String)>,
-    body: Bytes,
+pub(super) struct Request<'a> {
+    call: &'a Call,
     /// Those of the query and the form together.
     pub fields: Fields,
 }
 
-impl Request {
-    pub fn new(method: Method, headers: HeaderMap, query: &str, body: Bytes) -> Self {
-        let query: Vec<_> = form_urlencoded::parse(query.as_bytes()).into_owned().collect();
-        let fields =
-            query.iter().cloned().chain(form_urlencoded::parse(&body).into_owned()).collect();
-        Self { method, headers, query, body, fields }
+impl<'a> Request<'a> {
+    pub fn recognise(call: &'a Call) -> Option<Self> {
+        let has_action = || call.uri.query().is_some_and(|query| query.contains("Action="));
+        let is_ours =
+            call.uri.path() == "/" && (call.headers.contains_key("x-acs-action") || has_action());
+        is_ours
+            .then(|| Self { call, fields: call.query().into_iter().chain(call.form()).collect() })
     }
 
     /// Gives the caller's account and the action that it asks for.
@@ -43,21 +41,20 @@ impl Request {
                 ["AccessKeyId", "Action", "Timestamp", "SignatureNonce"].map(|it| self.field(it))
             }
             false => [
-                self.authorization_part("Credential="),
-                self.header("x-acs-action"),
-                self.header("x-acs-date"),
-                self.header("x-acs-signature-nonce"),
+                self.call.authorization_part("Credential="),
+                self.call.header("x-acs-action"),
+                self.call.header("x-acs-date"),
+                self.call.header("x-acs-signature-nonce"),
             ],
         };
-        let accounts = simulator.0.accounts.read();
-        let Some(account) = accounts.iter().find(|it| it.key_id.expose_secret() == key_id) else {
+        let Some(account) = simulator.account_with(Vendor::Aliyun, "access_key_id", key_id) else {
             return Err(Refusal(
                 StatusCode::NOT_FOUND,
                 "InvalidAccessKeyId.NotFound",
                 "No such key",
             ));
         };
-        let secret = account.key_secret.expose_secret();
+        let secret = account.credential("access_key_secret");
         let genuine =
             if older_scheme { self.v2_matches(secret) } else { self.acs3_matches(key_id, secret) };
         if !genuine {
@@ -67,43 +64,34 @@ impl Request {
         if !skew.is_ok_and(|skew| skew <= LARGEST_SKEW) {
             return refuse("InvalidTimeStamp.Expired", "The date is over 15 minutes off");
         }
-        if simulator.0.nonces.lock().insert(nonce.to_owned(), ()).is_some() {
+        if simulator.seen_before(nonce.to_owned()) {
             return refuse("SignatureNonceUsed", "The nonce has been used");
         }
-        Ok((account.clone(), action))
+        Ok((account, action))
     }
 
     /// The query is encoded afresh, because the SDK sends a space as `+` and signs it as `%20`.
     fn acs3_matches(&self, key_id: &str, secret: &str) -> bool {
-        let names = self.authorization_part("SignedHeaders=").split(';');
+        let names = self.call.authorization_part("SignedHeaders=").split(';');
         let headers: BTreeMap<_, _> =
-            names.map(|name| (name, self.header(name).to_owned())).collect();
+            names.map(|name| (name, self.call.header(name).to_owned())).collect();
         let signed = Acs3 {
-            method: self.method.as_str(),
-            canonical_query: &canonical_query(&self.query),
+            method: self.call.method.as_str(),
+            canonical_query: &canonical_query(&Vec::from_iter(self.call.query())),
             headers: &headers,
-            body: &self.body,
+            body: &self.call.body,
         };
         ALWAYS_SIGNED.iter().all(|name| headers.contains_key(name))
-            && signed.authorization(key_id, secret) == self.header("authorization")
+            && signed.authorization(key_id, secret) == self.call.header("authorization")
     }
 
     fn v2_matches(&self, secret: &str) -> bool {
         let signed: Vec<_> = self.fields.iter().filter(|(name, _)| *name != "Signature").collect();
-        v2_signature(self.method.as_str(), &canonical_query(&signed), secret)
+        v2_signature(self.call.method.as_str(), &canonical_query(&signed), secret)
             == self.field("Signature")
     }
 
     fn field(&self, name: &str) -> &str {
         self.fields.get(name).map_or("", String::as_str)
-    }
-
-    fn header(&self, name: &str) -> &str {
-        self.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
-    }
-
-    fn authorization_part(&self, label: &str) -> &str {
-        let mut parts = self.header("authorization").split([' ', ',']);
-        parts.find_map(|part| part.strip_prefix(label)).unwrap_or_default()
     }
 }

@@ -6,17 +6,21 @@ mod send;
 
 use std::collections::BTreeMap;
 
-use axum::body::Bytes;
-use axum::extract::{RawQuery, State};
-use axum::http::{HeaderMap, Method, StatusCode};
+use async_trait::async_trait;
+use axum::Json;
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use axum::routing::post;
-use axum::{Json, Router};
+use hongyan_core::{PhoneNumber, PushKind};
 use jiff::Timestamp;
-use jiff::tz::Offset;
 use serde_json::{Value, json};
 
 use crate::Simulator;
+use crate::accounts::Account;
+use crate::handset::beijing_time;
+use crate::ledger::{Entry, Fate};
+use crate::vendor::{Call, Played};
+
+const TIME: &str = "%Y-%m-%d %H:%M:%S";
 
 type Fields = BTreeMap<String, String>;
 
@@ -30,23 +34,57 @@ impl Refusal {
     }
 }
 
-pub(crate) fn routes() -> Router<Simulator> {
-    Router::new().route("/", post(call).get(call))
+pub(crate) struct Aliyun;
+
+#[async_trait]
+impl Played for Aliyun {
+    async fn answer(&self, simulator: &Simulator, call: &Call) -> Option<Response> {
+        Some(answer(simulator, gateway::Request::recognise(call)?).await)
+    }
+
+    fn receipts(&self, _: &Account, entry: &Entry, with_our_id: bool) -> Vec<Value> {
+        let time = beijing_time(entry.at, TIME);
+        let mut receipt = json!({
+            "phone_number": dialled(&entry.to),
+            "send_time": time,
+            "report_time": time,
+            "success": matches!(entry.fate, Fate::Delivered),
+            "err_code": if let Fate::Failed(code) = &entry.fate { code } else { "DELIVERED" },
+            "err_msg": "",
+            "sms_size": entry.segments.to_string(),
+            "biz_id": entry.vendor_id,
+        });
+        if with_our_id && !entry.reference.is_empty() {
+            receipt["out_id"] = entry.reference.clone().into();
+        }
+        vec![receipt]
+    }
+
+    fn reply(&self, _: &Account, _: &str, from: &PhoneNumber, text: &str) -> Value {
+        json!({
+            "phone_number": dialled(from.e164()),
+            "content": text,
+            "send_time": beijing_time(Timestamp::now(), TIME),
+            "dest_code": "0001",
+            "sequence_id": fastrand::u32(..).to_string(),
+        })
+    }
+
+    fn most_in_a_push(&self, _: PushKind) -> usize {
+        500
+    }
+
+    fn acknowledges(&self, _: &[Value], body: &[u8]) -> bool {
+        serde_json::from_slice::<Value>(body).is_ok_and(|answer| answer["code"].is_number())
+    }
 }
 
-async fn call(
-    State(simulator): State<Simulator>,
-    method: Method,
-    headers: HeaderMap,
-    RawQuery(query): RawQuery,
-    body: Bytes,
-) -> Response {
-    let request = gateway::Request::new(method, headers, &query.unwrap_or_default(), body);
-    let outcome = match request.admit(&simulator) {
+async fn answer(simulator: &Simulator, request: gateway::Request<'_>) -> Response {
+    let outcome = match request.admit(simulator) {
         Err(refusal) => Err(refusal),
-        Ok((account, "SendSms")) => send::one(&simulator, &account, &request.fields).await,
-        Ok((account, "SendBatchSms")) => send::batch(&simulator, &account, &request.fields).await,
-        Ok((account, "QuerySendDetails")) => query::details(&simulator, &account, &request.fields),
+        Ok((account, "SendSms")) => send::one(simulator, &account, &request.fields).await,
+        Ok((account, "SendBatchSms")) => send::batch(simulator, &account, &request.fields).await,
+        Ok((account, "QuerySendDetails")) => query::details(simulator, &account, &request.fields),
         Ok(_) => Err(Refusal(StatusCode::NOT_FOUND, "InvalidAction.NotFound", "No such action")),
     };
     let (status, code, message, mut answer) = match outcome {
@@ -63,10 +101,6 @@ fn required<'a>(fields: &'a Fields, name: &str) -> Result<&'a str, Refusal> {
     let missing =
         Refusal(StatusCode::BAD_REQUEST, "MissingParameter", "A required field is absent");
     fields.get(name).map(String::as_str).ok_or(missing)
-}
-
-fn beijing_time(at: Timestamp, format: &str) -> String {
-    Offset::constant(8).to_datetime(at).strftime(format).to_string()
 }
 
 /// The number as the vendor writes it.

@@ -1,9 +1,9 @@
-use axum::http::StatusCode;
 use serde_json::{Value, json};
 
-use super::{Fields, Refusal, beijing_time, dialled, required};
+use super::{Fields, Refusal, TIME, dialled, required};
 use crate::Simulator;
 use crate::accounts::Account;
+use crate::handset::{Rejection, beijing_time};
 use crate::ledger::Fate;
 
 pub(super) fn details(
@@ -11,12 +11,8 @@ pub(super) fn details(
     account: &Account,
     fields: &Fields,
 ) -> Result<Value, Refusal> {
-    if account.channels.iter().any(|channel| simulator.faults(channel).draw().fail_queries) {
-        return Err(Refusal(
-            StatusCode::SERVICE_UNAVAILABLE,
-            "ServiceUnavailable",
-            "The service failed",
-        ));
+    if simulator.fails_query(account) {
+        return Err(Rejection::Broken.into());
     }
     let invalid = || Refusal::business("isv.INVALID_PARAMETERS", "A field is malformed");
     let count = |name, most| {
@@ -24,14 +20,13 @@ pub(super) fn details(
         value.filter(|value| (1..=most).contains(value)).ok_or_else(invalid)
     };
     let (size, page): (usize, usize) = (count("PageSize", 50)?, count("CurrentPage", 1 << 20)?);
-    let to =
-        hongyan_vendors::aliyun::number(required(fields, "PhoneNumber")?).ok_or_else(invalid)?;
+    let to = hongyan_core::PhoneNumber::from_vendor(required(fields, "PhoneNumber")?)
+        .ok_or_else(invalid)?;
     let day = required(fields, "SendDate")?;
 
-    let mut entries = simulator.0.ledger.lock().entries(Some(to.e164()));
+    let mut entries = simulator.sent_by(account, &to);
     entries.retain(|entry| {
-        account.channels.contains(&entry.channel)
-            && beijing_time(entry.at, "%Y%m%d") == day
+        beijing_time(entry.at, "%Y%m%d") == day
             && fields.get("BizId").is_none_or(|id| *id == entry.vendor_id)
     });
     let rows = entries.iter().skip((page - 1) * size).take(size).map(|entry| {
@@ -40,7 +35,7 @@ pub(super) fn details(
             Fate::Failed(code) => (2, code.as_str()),
             Fate::Delivered => (3, "DELIVRD"),
         };
-        let time = beijing_time(entry.at, "%Y-%m-%d %H:%M:%S");
+        let time = beijing_time(entry.at, TIME);
         json!({
             "PhoneNum": dialled(&entry.to),
             "SendStatus": status,

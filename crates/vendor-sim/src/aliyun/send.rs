@@ -1,31 +1,23 @@
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::http::StatusCode;
+use hongyan_core::PhoneNumber;
+use hongyan_core::mapping::signed;
 use hongyan_core::template::Params;
-use hongyan_core::{PhoneNumber, segments};
-use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tokio::time::sleep;
 
-use super::{Fields, Refusal, beijing_time, dialled, required};
+use super::{Fields, Refusal, required};
 use crate::Simulator;
 use crate::accounts::{Account, Approved};
-use crate::faults::{Faults, ReceiptFault, SubmitFault};
-use crate::ledger::{Entry, Fate};
-
-/// Longer than any client waits.
-const HANG: Duration = Duration::from_secs(120);
-/// A link inside the carrier is down, which is no fault of the number.
-const USUAL_FAILURE: &str = "MA:0051";
+use crate::handset::{Rejection, Taken};
 
 /// A number, a signature and parameters.
 type Recipient = (String, String, Params);
 
 pub(super) async fn one(
     simulator: &Simulator,
-    account: &Account,
+    account: &Arc<Account>,
     fields: &Fields,
 ) -> Result<Value, Refusal> {
     let params: Params = json_field(fields.get("TemplateParam").map_or("{}", String::as_str))?;
@@ -37,7 +29,7 @@ pub(super) async fn one(
 
 pub(super) async fn batch(
     simulator: &Simulator,
-    account: &Account,
+    account: &Arc<Account>,
     fields: &Fields,
 ) -> Result<Value, Refusal> {
     let numbers: Vec<String> = json_field(required(fields, "PhoneNumberJson")?)?;
@@ -60,47 +52,31 @@ fn json_field<T: DeserializeOwned>(text: &str) -> Result<T, Refusal> {
 
 async fn send(
     simulator: &Simulator,
-    account: &Account,
+    account: &Arc<Account>,
     fields: &Fields,
     recipients: Vec<Recipient>,
 ) -> Result<Value, Refusal> {
-    let code = required(fields, "TemplateCode")?;
-    let template = account.templates.iter().find(|template| template.id == code);
-    let template = template.ok_or(unknown_template())?;
+    let template =
+        account.template(required(fields, "TemplateCode")?).ok_or(Rejection::BadTemplate)?;
     let texts = recipients.iter().map(|recipient| render(template, recipient));
     let texts = texts.collect::<Result<Vec<_>, _>>()?;
 
     let faults = simulator.faults(&template.channel).draw();
-    if faults.latency_ms > 0 {
-        sleep(Duration::from_millis(faults.latency_ms.into())).await;
-    }
-    fail_before_accepting(&faults).await?;
-
+    faults.before_accepting().await?;
     let vendor_id = format!("{}^0", fastrand::u64(10u64.pow(17)..10u64.pow(18)));
     for (to, text) in texts {
-        let entry = Arc::new(Entry {
+        let taken = Taken {
             channel: template.channel.clone(),
-            segments: segments::count(&text, &to),
-            to: to.e164().to_owned(),
+            to,
             text,
-            at: Timestamp::now(),
             vendor_id: vendor_id.clone(),
             reference: fields.get("OutId").cloned().unwrap_or_default(),
             template: template.id.clone(),
-            fate: match faults.receipts {
-                Some(ReceiptFault::Never) => Fate::Waiting,
-                Some(ReceiptFault::Failed) => {
-                    Fate::Failed(faults.receipt_code.as_deref().unwrap_or(USUAL_FAILURE).into())
-                }
-                _ => Fate::Delivered,
-            },
-        });
-        simulator.0.ledger.lock().add(entry.clone());
-        report(simulator, account, &entry, faults.receipts).await;
+            callback: None,
+        };
+        simulator.deliver(account, taken, &faults).await;
     }
-    if faults.submit == Some(SubmitFault::HangAfterAccept) {
-        sleep(HANG).await;
-    }
+    faults.before_answering().await;
     Ok(json!({ "BizId": vendor_id }))
 }
 
@@ -108,78 +84,34 @@ fn render(
     template: &Approved,
     (number, signature, params): &Recipient,
 ) -> Result<(PhoneNumber, String), Refusal> {
-    let to = hongyan_vendors::aliyun::number(number).ok_or(bad_number())?;
+    let to = PhoneNumber::from_vendor(number).ok_or(Rejection::BadNumber)?;
     if *signature != template.signature {
         return Err(Refusal::business("isv.SMS_SIGNATURE_ILLEGAL", "No such signature"));
     }
-    if !template.body.param_names().iter().all(|name| params.contains_key(*name)) {
-        return Err(Refusal::business("isv.TEMPLATE_MISSING_PARAMETERS", "A variable is absent"));
-    }
-    let signed = to.mainland_digits().map(|_| format!("【{signature}】")).unwrap_or_default();
-    Ok((to, signed + &template.body.fill(params)))
+    let missing = Refusal::business("isv.TEMPLATE_MISSING_PARAMETERS", "A variable is absent");
+    let text = signed(signature, &template.fill_named(params).ok_or(missing)?, &to);
+    Ok((to, text))
 }
 
-fn unknown_template() -> Refusal {
-    Refusal::business("isv.SMS_TEMPLATE_ILLEGAL", "No such template")
-}
-
-fn bad_number() -> Refusal {
-    Refusal::business("isv.MOBILE_NUMBER_ILLEGAL", "The number is malformed")
-}
-
-async fn fail_before_accepting(faults: &Faults) -> Result<(), Refusal> {
-    let broken =
-        Refusal(StatusCode::SERVICE_UNAVAILABLE, "ServiceUnavailable", "The service failed");
-    Err(match faults.submit {
-        None | Some(SubmitFault::HangAfterAccept | SubmitFault::RefuseConnection) => return Ok(()),
-        Some(SubmitFault::Error5xx) => broken,
-        Some(SubmitFault::Throttle) => {
-            Refusal(StatusCode::BAD_REQUEST, "Throttling.User", "Too fast")
+impl From<Rejection> for Refusal {
+    fn from(rejection: Rejection) -> Self {
+        match rejection {
+            Rejection::Broken => {
+                Self(StatusCode::SERVICE_UNAVAILABLE, "ServiceUnavailable", "The service failed")
+            }
+            Rejection::Throttled => Self(StatusCode::BAD_REQUEST, "Throttling.User", "Too fast"),
+            Rejection::NoBalance => Self::business("isv.AMOUNT_NOT_ENOUGH", "No balance"),
+            Rejection::BadTemplate => {
+                Self::business("isv.SMS_TEMPLATE_ILLEGAL", "No such template")
+            }
+            Rejection::BadNumber => {
+                Self::business("isv.MOBILE_NUMBER_ILLEGAL", "The number is malformed")
+            }
+            Rejection::NotServed => {
+                Self::business("isv.DOMESTIC_NUMBER_NOT_SUPPORTED", "Wrong region")
+            }
+            Rejection::BadContent => Self::business("isv.BLACK_KEY_CONTROL_LIMIT", "A banned word"),
+            Rejection::NumberCap => Self::business("isv.BUSINESS_LIMIT_CONTROL", "Capped"),
         }
-        Some(SubmitFault::NoBalance) => Refusal::business("isv.AMOUNT_NOT_ENOUGH", "No balance"),
-        Some(SubmitFault::BadTemplate) => unknown_template(),
-        Some(SubmitFault::BadNumber) => bad_number(),
-        Some(SubmitFault::NumberCap) => Refusal::business("isv.BUSINESS_LIMIT_CONTROL", "Capped"),
-        Some(SubmitFault::HangBeforeAccept) => {
-            sleep(HANG).await;
-            broken
-        }
-    })
-}
-
-async fn report(
-    simulator: &Simulator,
-    account: &Account,
-    entry: &Entry,
-    fault: Option<ReceiptFault>,
-) {
-    let Some(url) = &account.receipts_url else { return };
-    let time = beijing_time(entry.at, "%Y-%m-%d %H:%M:%S");
-    let mut receipt = json!({
-        "phone_number": dialled(&entry.to),
-        "send_time": time,
-        "report_time": time,
-        "success": matches!(entry.fate, Fate::Delivered),
-        "err_code": if let Fate::Failed(code) = &entry.fate { code } else { "DELIVERED" },
-        "err_msg": "",
-        "sms_size": entry.segments.to_string(),
-        "biz_id": entry.vendor_id,
-    });
-    if !entry.reference.is_empty() && fault != Some(ReceiptFault::Anonymous) {
-        receipt["out_id"] = entry.reference.clone().into();
-    }
-    let pusher = &simulator.0.pusher;
-    match fault {
-        Some(ReceiptFault::None | ReceiptFault::Never) => {}
-        Some(ReceiptFault::Early | ReceiptFault::Anonymous) => {
-            pusher.push_now(url, receipt).await;
-            // Gives the receipt time to be applied, and not merely received, before the answer.
-            sleep(Duration::from_millis(100)).await;
-        }
-        Some(ReceiptFault::Twice) => {
-            pusher.push_soon(url, receipt.clone());
-            pusher.push_now(url, receipt).await;
-        }
-        Some(ReceiptFault::Failed) | None => pusher.push_soon(url, receipt),
     }
 }

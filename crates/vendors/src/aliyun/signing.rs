@@ -2,22 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use aws_lc_rs::{digest, hmac};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use crate::digest::{hmac_sha1, hmac_sha256, percent_encode as encode, sha256_hex};
 
 const ALGORITHM: &str = "ACS3-HMAC-SHA256";
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
-
-pub fn sha256(bytes: &[u8]) -> String {
-    hex::encode(digest::digest(&digest::SHA256, bytes))
-}
 
 pub fn canonical_query(fields: &[(impl AsRef<str>, impl AsRef<str>)]) -> String {
     let mut fields: Vec<_> =
         fields.iter().map(|(key, value)| (key.as_ref(), value.as_ref())).collect();
     fields.sort_unstable();
-    let encode = |text| utf8_percent_encode(text, RESERVED);
     let pairs = fields.into_iter().map(|(key, value)| format!("{}={}", encode(key), encode(value)));
     pairs.collect::<Vec<_>>().join("&")
 }
@@ -42,20 +36,18 @@ impl Acs3<'_> {
             self.canonical_query,
             &lines.collect::<String>(),
             &names,
-            &sha256(self.body),
+            &sha256_hex(self.body),
         ];
-        let to_sign = format!("{ALGORITHM}\n{}", sha256(canonical.join("\n").as_bytes()));
-        let key = hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes());
-        let signature = hex::encode(hmac::sign(&key, to_sign.as_bytes()));
+        let to_sign = format!("{ALGORITHM}\n{}", sha256_hex(canonical.join("\n")));
+        let signature = hex::encode(hmac_sha256(secret, to_sign));
         format!("{ALGORITHM} Credential={key_id},SignedHeaders={names},Signature={signature}")
     }
 }
 
 /// The `Signature` field of the older scheme, over every other field.
 pub fn v2_signature(method: &str, canonical_query: &str, secret: &str) -> String {
-    let to_sign = format!("{method}&%2F&{}", utf8_percent_encode(canonical_query, RESERVED));
-    let key = hmac::Key::new(hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY, format!("{secret}&").as_bytes());
-    BASE64_STANDARD.encode(hmac::sign(&key, to_sign.as_bytes()))
+    let to_sign = format!("{method}&%2F&{}", encode(canonical_query));
+    BASE64_STANDARD.encode(hmac_sha1(format!("{secret}&"), to_sign))
 }
 
 #[cfg(test)]

@@ -1,0 +1,34 @@
+use hongyan_proto::v1::{ListRepliesRequest, Reply};
+
+use super::Api;
+use super::output::{self, Paging, masked, time};
+
+#[derive(clap::Args)]
+pub struct Replies {
+    /// Only those from this number
+    #[arg(long, value_name = "NUMBER")]
+    from: Option<String>,
+    #[command(flatten)]
+    paging: Paging,
+}
+
+impl Replies {
+    pub async fn run(self, api: &Api) -> anyhow::Result<()> {
+        let request = ListRepliesRequest {
+            from: self.from.unwrap_or_default(),
+            page_size: self.paging.limit,
+            page_token: self.paging.page_token.unwrap_or_default(),
+        };
+        let page = api.replies().list_replies(api.as_admin(request)?).await?.into_inner();
+        if api.json() {
+            return output::json("ListRepliesResponse", &page);
+        }
+        let row = |it: Reply| [time(it.receive_time), masked(&it.from), it.account, it.text];
+        output::table(
+            page.replies.into_iter().map(row),
+            Some(["RECEIVED", "FROM", "ACCOUNT", "TEXT"]),
+        );
+        output::more(&page.next_page_token);
+        Ok(())
+    }
+}

@@ -1,0 +1,159 @@
+//! Putting a template's named parameters the way that one channel's vendor wants them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::PhoneNumber;
+use crate::catalog::Channel;
+use crate::template::{Body, Params, Template};
+
+/// How one channel's vendor knows a template.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Mapping {
+    pub id: Option<String>,
+    /// The parameter at each of the vendor's positions.
+    pub order: Option<Vec<String>>,
+    /// The vendor's name for a parameter, where it is not ours.
+    pub rename: BTreeMap<String, String>,
+    pub signature: Option<String>,
+    pub sender: Option<String>,
+}
+
+/// One message in every form that a vendor may ask for. It has no `Debug`, to stay out of logs.
+#[derive(Clone, Default)]
+pub struct Wording {
+    /// The vendor's id for the template. Empty for a vendor that takes text.
+    pub template: String,
+    /// Without brackets.
+    pub signature: String,
+    /// Empty if the catalog names none.
+    pub sender: String,
+    pub named: Params,
+    pub positional: Vec<String>,
+    /// The filled body, with no signature.
+    pub body: String,
+    /// What the handset shows.
+    pub text: String,
+}
+
+/// Mainland carriers show the signature before the text.
+pub fn signed(signature: &str, body: &str, to: &PhoneNumber) -> String {
+    match to.mainland_digits() {
+        Some(_) => format!("【{signature}】{body}"),
+        None => body.to_owned(),
+    }
+}
+
+impl Mapping {
+    /// Our name for each position. Only a body with several parameters needs an `order`.
+    pub fn positions<'a>(&'a self, body: &'a Body) -> Vec<&'a str> {
+        match &self.order {
+            Some(order) => order.iter().map(String::as_str).collect(),
+            None => body.param_names().into_iter().collect(),
+        }
+    }
+
+    pub fn vendor_name<'a>(&'a self, name: &'a str) -> &'a str {
+        self.rename.get(name).map_or(name, String::as_str)
+    }
+
+    pub fn signature_for<'a>(&'a self, template: &'a Template) -> &'a str {
+        self.signature.as_ref().unwrap_or(&template.signature)
+    }
+
+    pub fn sender_on<'a>(&'a self, channel: &'a Channel) -> Option<&'a str> {
+        self.sender.as_deref().or(channel.sender.as_deref())
+    }
+
+    pub fn wording(
+        &self,
+        template: &Template,
+        channel: &Channel,
+        params: &Params,
+        to: &PhoneNumber,
+    ) -> Wording {
+        let (signature, body) = (self.signature_for(template), template.body.fill(params));
+        let value = |name| params.get(name).cloned().unwrap_or_default();
+        let renamed =
+            |(name, value): (&String, &String)| (self.vendor_name(name).into(), value.clone());
+        Wording {
+            template: self.id.clone().unwrap_or_default(),
+            signature: signature.to_owned(),
+            sender: self.sender_on(channel).unwrap_or_default().to_owned(),
+            named: params.iter().map(renamed).collect(),
+            positional: self.positions(&template.body).into_iter().map(value).collect(),
+            text: signed(signature, &body, to),
+            body,
+        }
+    }
+
+    /// Each key that does not fit `body`, and why.
+    pub(crate) fn problems(&self, body: &Body) -> Vec<(&'static str, String)> {
+        let (names, positions) = (body.param_names(), self.positions(body));
+        let mut problems = Vec::new();
+        if self.id.as_ref().is_some_and(|id| id.trim().is_empty()) {
+            problems.push(("id", "is empty".into()));
+        }
+        let mentioned = (positions.iter().map(|name| ("order", *name)))
+            .chain(self.rename.keys().map(|name| ("rename", name.as_str())));
+        for (key, name) in mentioned.filter(|(_, name)| !names.contains(name)) {
+            problems.push((key, format!("the body has no ${{{name}}}")));
+        }
+        for name in names.iter().filter(|name| !positions.contains(name)) {
+            problems.push(("order", format!("leaves out {name:?}")));
+        }
+        let mut taken = BTreeSet::new();
+        for name in names.iter().map(|name| self.vendor_name(name)).filter(|it| !taken.insert(*it))
+        {
+            problems.push(("rename", format!("two parameters would be called {name:?}")));
+        }
+        problems
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn template(mapping: &str) -> Template {
+        toml::from_str(&format!(
+            r#"apps = []
+               category = "verification"
+               signature = "鸿雁"
+               body = "${{code}} lasts ${{minutes}}${{unit}}"
+               channels.a = {mapping}"#
+        ))
+        .unwrap()
+    }
+
+    #[test]
+    fn values_go_to_the_vendors_names_and_positions_and_an_empty_one_keeps_its_slot() {
+        let template = template(
+            r#"{ id = "7", order = ["unit", "minutes", "code"], rename.code = "pin", signature = "雁" }"#,
+        );
+        let params = [("code", "482913"), ("minutes", "5"), ("unit", "")];
+        let params = params.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
+        let channel = toml::from_str("account = 'a'\nsender = '1069'").unwrap();
+        let to = "13800138000".parse().unwrap();
+        let wording = template.channels["a"].wording(&template, &channel, &params, &to);
+        assert_eq!(wording.positional, ["", "5", "482913"]);
+        assert_eq!(Vec::from_iter(wording.named.keys()), ["minutes", "pin", "unit"]);
+        assert_eq!((&*wording.text, &*wording.sender), ("【雁】482913 lasts 5", "1069"));
+    }
+
+    #[test]
+    fn a_mapping_that_does_not_fit_the_body_says_why() {
+        for (mapping, problem) in [
+            (r#"{ order = ["code", "minutes"] }"#, "leaves out \"unit\""),
+            (r#"{ order = ["code", "minutes", "unit", "x"] }"#, "the body has no ${x}"),
+            (r#"{ rename.x = "y" }"#, "the body has no ${x}"),
+            (r#"{ rename.code = "unit" }"#, "two parameters would be called \"unit\""),
+        ] {
+            let template = template(mapping);
+            let problems = template.channels["a"].problems(&template.body);
+            assert_eq!(Vec::from_iter(problems.iter().map(|it| &it.1)), [problem]);
+        }
+    }
+}

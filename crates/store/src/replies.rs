@@ -1,0 +1,76 @@
+//! What handsets have sent back.
+
+use hongyan_core::{Moment, PhoneNumber};
+use sqlx::postgres::PgRow;
+use sqlx::{QueryBuilder, Row};
+use uuid::Uuid;
+
+use crate::message::to_json;
+use crate::time::Ts;
+use crate::{Error, Hash, Result, Store, column};
+
+pub struct Reply {
+    pub id: Uuid,
+    pub account: String,
+    pub from: PhoneNumber,
+    pub text: String,
+    pub received_at: Moment,
+}
+
+impl Store {
+    /// Stores each reply once. Its `reference` tells it from another with the same words.
+    pub async fn store_replies(&self, replies: &[(Reply, String)]) -> Result<()> {
+        if replies.is_empty() {
+            return Ok(());
+        }
+        let keyring = self.keyring();
+        let seal = |(reply, _): &(Reply, String)| {
+            keyring.seal(reply.id, to_json(&(reply.from.e164(), &reply.text))?.as_bytes())
+        };
+        let query = sqlx::query(
+            "INSERT INTO replies (id, phone_hash, identity_hash, received_at, account, content)
+             SELECT * FROM unnest(
+                 $1::uuid[], $2::uuid[], $3::uuid[], $4::timestamptz[], $5::text[], $6::bytea[])
+             ORDER BY 3 ON CONFLICT DO NOTHING",
+        )
+        .bind(column(replies, |(it, _)| it.id))
+        .bind(column(replies, |(it, _)| keyring.hash_number(&it.from)))
+        .bind(column(replies, |(it, reference)| {
+            keyring.hash("reply", [&it.account, it.from.e164(), &it.text, reference])
+        }))
+        .bind(column(replies, |(it, _)| Ts(it.received_at)))
+        .bind(column(replies, |(it, _)| it.account.as_str()))
+        .bind(replies.iter().map(seal).collect::<Result<Vec<_>>>()?);
+        self.fetch(query).await.map(drop)
+    }
+
+    /// Lists the replies whose ids are `below` the one given, newest first.
+    pub async fn list_replies(
+        &self,
+        from: Option<Hash>,
+        below: Uuid,
+        limit: usize,
+    ) -> Result<Vec<Reply>> {
+        let mut sql = QueryBuilder::new("SELECT * FROM replies WHERE id < ");
+        sql.push_bind(below);
+        if let Some(number) = from {
+            sql.push(" AND phone_hash = ").push_bind(number);
+        }
+        sql.push(" ORDER BY id DESC LIMIT ").push_bind(limit as i64);
+        self.fetch(sql.build()).await?.iter().map(|row| self.reply(row)).collect()
+    }
+
+    fn reply(&self, row: &PgRow) -> Result<Reply> {
+        let id = row.try_get("id")?;
+        let plain = self.keyring().open(id, row.try_get("content")?)?;
+        let (from, text) =
+            serde_json::from_slice(&plain).map_err(|_| Error::Unreadable("a reply"))?;
+        Ok(Reply {
+            id,
+            account: row.try_get("account")?,
+            from: PhoneNumber::from_stored(from),
+            text,
+            received_at: row.try_get::<Ts, _>("received_at")?.0,
+        })
+    }
+}

@@ -1,0 +1,120 @@
+//! What one simulated vendor must do.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use axum::Router;
+use axum::body::Bytes;
+use axum::http::{HeaderMap, Method, StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
+use hongyan_core::catalog::Vendor;
+use hongyan_core::{PhoneNumber, PushKind};
+use reqwest::{Client, RequestBuilder};
+use serde_json::Value;
+use tokio::net::TcpStream;
+use tokio_util::sync::CancellationToken;
+use url::Url;
+
+use crate::Simulator;
+use crate::accounts::Account;
+use crate::ledger::Entry;
+
+/// Every vendor, in the order in which they are offered a call.
+const VENDORS: &[(Vendor, &dyn Played)] = &[(Vendor::Aliyun, &crate::aliyun::Aliyun)];
+
+pub(crate) fn played(vendor: Vendor) -> Option<&'static dyn Played> {
+    VENDORS.iter().find(|(known, _)| *known == vendor).map(|(_, played)| *played)
+}
+
+#[async_trait]
+pub(crate) trait Played: Sync {
+    /// Answers an HTTP call, or gives None if it is not in this vendor's protocol.
+    async fn answer(&self, _simulator: &Simulator, _call: &Call) -> Option<Response> {
+        None
+    }
+
+    /// Serves one connection to an endpoint that is not HTTP, until `closing`.
+    async fn converse(
+        &self,
+        _simulator: Simulator,
+        _stream: TcpStream,
+        _closing: CancellationToken,
+    ) {
+    }
+
+    /// The receipts for a message, in any form that suits the methods below. Unless `with_our_id`,
+    /// they leave out the sender's own id where the vendor might.
+    fn receipts(&self, account: &Account, entry: &Entry, with_our_id: bool) -> Vec<Value>;
+
+    fn reply(&self, account: &Account, channel: &str, from: &PhoneNumber, text: &str) -> Value;
+
+    /// Whether receipts and replies wait in the account's queue, instead of being pushed.
+    fn queues(&self, account: &Account) -> bool {
+        account.login.account.pull
+    }
+
+    fn most_in_a_push(&self, _kind: PushKind) -> usize {
+        1
+    }
+
+    fn push(&self, client: &Client, to: &Destination, items: &[Value]) -> RequestBuilder {
+        client.post(to.url.clone()).json(items)
+    }
+
+    /// Whether the body of an HTTP 200 says that this push was taken.
+    fn acknowledges(&self, _items: &[Value], _body: &[u8]) -> bool {
+        true
+    }
+}
+
+/// Where a push goes, and for whom.
+#[derive(Clone)]
+pub(crate) struct Destination {
+    pub account: Arc<Account>,
+    pub kind: PushKind,
+    pub url: Url,
+}
+
+pub(crate) struct Call {
+    pub method: Method,
+    pub uri: Uri,
+    pub headers: HeaderMap,
+    pub body: Bytes,
+}
+
+impl Call {
+    /// Empty if it is absent.
+    pub fn header(&self, name: &str) -> &str {
+        self.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+    }
+
+    /// What follows `label` in an `Authorization` header of several parts.
+    pub fn authorization_part(&self, label: &str) -> &str {
+        let mut parts = self.header("authorization").split([' ', ',']);
+        parts.find_map(|part| part.strip_prefix(label)).unwrap_or_default()
+    }
+
+    pub fn query(&self) -> BTreeMap<String, String> {
+        form_urlencoded::parse(self.uri.query().unwrap_or_default().as_bytes())
+            .into_owned()
+            .collect()
+    }
+
+    pub fn form(&self) -> BTreeMap<String, String> {
+        form_urlencoded::parse(&self.body).into_owned().collect()
+    }
+}
+
+/// Every vendor's API. A call's credentials say which account it is for.
+pub(crate) fn routes(simulator: Simulator) -> Router {
+    Router::new().fallback(async move |method, uri, headers, body| {
+        let call = Call { method, uri, headers, body };
+        for (_, vendor) in VENDORS {
+            if let Some(response) = vendor.answer(&simulator, &call).await {
+                return response;
+            }
+        }
+        StatusCode::NOT_FOUND.into_response()
+    })
+}

@@ -1,0 +1,75 @@
+//! Calling a vendor.
+
+use async_trait::async_trait;
+use hongyan_core::lifecycle::{Attempt, Finding, Outcome};
+use hongyan_core::mapping::Wording;
+use hongyan_core::{AttemptId, Moment, PhoneNumber, PushKind};
+
+pub struct Submission<'a> {
+    pub attempt: AttemptId,
+    pub to: &'a PhoneNumber,
+    pub wording: &'a Wording,
+    pub now: Moment,
+    pub expires_at: Moment,
+}
+
+/// What came of a submission.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Response {
+    pub outcome: Outcome,
+    pub code: String,
+    /// Where each segment has an id of its own, all of them in order with commas between.
+    pub vendor_id: String,
+}
+
+impl Response {
+    pub fn new(outcome: Outcome, code: &str) -> Self {
+        Self { outcome, code: storable(code), vendor_id: String::new() }
+    }
+
+    pub fn with_id(self, vendor_id: &str) -> Self {
+        Self { vendor_id: storable(vendor_id), ..self }
+    }
+}
+
+pub struct Inquiry<'a> {
+    pub id: AttemptId,
+    pub attempt: &'a Attempt,
+    pub to: &'a PhoneNumber,
+    /// None if the template or the channel has since been removed.
+    pub wording: Option<&'a Wording>,
+    pub now: Moment,
+}
+
+#[async_trait]
+pub trait Adapter: Send + Sync {
+    /// Makes one call within the account's timeout. Whether to make another is the planner's decision.
+    async fn submit(&self, submission: &Submission<'_>) -> Response;
+
+    /// `Absent` is only for a vendor that lists a message before its receipt.
+    async fn query(&self, _inquiry: &Inquiry<'_>) -> Finding {
+        Finding::Inconclusive
+    }
+
+    /// Takes a batch from the vendor's queue, and gives the answer unread, or a code for its lack.
+    async fn pull(&self, _kind: PushKind) -> Result<Vec<u8>, String> {
+        Err("NO_QUEUE".into())
+    }
+
+    /// Until when the vendor would refuse the id of an attempt made now, if it refuses repeats.
+    fn refuses_repeats_until(&self, _now: Moment) -> Option<Moment> {
+        None
+    }
+}
+
+/// Keeps what a vendor sends over an adapter's own connection.
+#[async_trait]
+pub trait Inbox: Send + Sync {
+    /// True once it is durable, and so may be acknowledged.
+    async fn store(&self, kind: PushKind, payload: Vec<u8>) -> bool;
+}
+
+/// A vendor's code or id, cut to what is safe to store and show.
+pub(crate) fn storable(text: &str) -> String {
+    text.trim().chars().filter(|c| !c.is_control()).take(128).collect()
+}

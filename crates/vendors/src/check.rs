@@ -1,0 +1,149 @@
+//! The checks of a catalog that depend on each account's vendor.
+
+use hongyan_core::catalog::{Account, Catalog, Endpoint, Problem};
+use hongyan_core::mapping::Mapping;
+use hongyan_core::template::Template;
+use url::Url;
+
+use crate::{Spec, Templates, protocol};
+
+/// Reads a catalog that is to be applied, and reports all that is wrong with it.
+pub fn validated_catalog(source: &str) -> Result<Catalog, Vec<Problem>> {
+    let catalog = Catalog::parse(source).map_err(|problem| vec![problem])?;
+    let mut problems = catalog.problems();
+    let under = |key: String| move |it: Problem| Problem::at(format!("{key}.{}", it.key), it.cause);
+    for (name, account) in &catalog.accounts {
+        problems.extend(of_account(account).into_iter().map(under(format!("accounts.{name}"))));
+    }
+    for (name, template) in &catalog.templates {
+        for (channel_name, mapping) in &template.channels {
+            let Some(channel) = catalog.channels.get(channel_name) else { continue };
+            let Some(account) = catalog.accounts.get(&channel.account) else { continue };
+            let has_sender = mapping.sender_on(channel).is_some();
+            let found = of_mapping(protocol(account.vendor).spec(), template, mapping, has_sender);
+            problems.extend(found.map(under(format!("templates.{name}.channels.{channel_name}"))));
+        }
+    }
+    if problems.is_empty() { Ok(catalog) } else { Err(problems) }
+}
+
+pub(crate) fn scheme(key: &str, url: &Url, schemes: &[&str]) -> Option<Problem> {
+    let cause = || format!("must start with {}://", schemes.join(":// or "));
+    (!schemes.contains(&url.scheme())).then(|| Problem::at(key, cause()))
+}
+
+fn of_account(account: &Account) -> Vec<Problem> {
+    let vendor = protocol(account.vendor);
+    let (spec, mut problems) = (vendor.spec(), vendor.check(account));
+    for name in spec.credentials.iter().filter(|name| !account.credentials.contains_key(**name)) {
+        problems.push(Problem::at(format!("credentials.{name}"), "is missing"));
+    }
+    if let Some(known) = spec.optional_credentials.map(|more| [spec.credentials, more].concat()) {
+        for name in account.credentials.keys().filter(|name| !known.contains(&name.as_str())) {
+            let cause = format!("this vendor's credentials are {}", known.join(", "));
+            problems.push(Problem::at(format!("credentials.{name}"), cause));
+        }
+    }
+    for (key, endpoint, schemes) in [
+        ("endpoint", &account.endpoint, spec.schemes),
+        ("webhook_url", &account.webhook_url, Spec::PLAIN.schemes),
+    ] {
+        if let Some(Endpoint::Url(url)) = endpoint {
+            problems.extend(scheme(key, url, schemes));
+        }
+    }
+    problems.extend(those_that_hold([
+        (
+            account.endpoint.is_none() && spec.endpoint.is_none(),
+            "endpoint",
+            "give the address that the vendor issued",
+        ),
+        (
+            account.webhook_url.is_none() && spec.needs_webhook_url,
+            "webhook_url",
+            "this vendor needs the public address of receipt-callback",
+        ),
+        (account.pull && !spec.can_pull, "pull", "this vendor has no queue to pull from"),
+    ]));
+    problems
+}
+
+fn of_mapping(
+    spec: Spec,
+    template: &Template,
+    mapping: &Mapping,
+    has_sender: bool,
+) -> impl Iterator<Item = Problem> {
+    let [named, positional, text] =
+        [Templates::Named, Templates::Positional, Templates::None].map(|it| spec.templates == it);
+    let several = template.body.param_names().len() > 1;
+    those_that_hold([
+        (
+            mapping.id.is_none() && (named || positional),
+            "id",
+            "give the vendor's id for the template",
+        ),
+        (
+            mapping.id.is_some() && text,
+            "id",
+            "this vendor takes text and has no templates; write {}",
+        ),
+        (
+            mapping.order.is_none() && positional && several,
+            "order",
+            "list the parameters as the vendor's template numbers them",
+        ),
+        (
+            mapping.order.is_some() && (named || text),
+            "order",
+            "this vendor does not number parameters",
+        ),
+        (
+            !mapping.rename.is_empty() && (positional || text),
+            "rename",
+            "this vendor does not name parameters",
+        ),
+        (
+            spec.needs_sender && !has_sender,
+            "sender",
+            "this vendor needs one, here or on the channel",
+        ),
+    ])
+}
+
+fn those_that_hold<const N: usize>(
+    checks: [(bool, &'static str, &'static str); N],
+) -> impl Iterator<Item = Problem> {
+    checks.into_iter().filter(|check| check.0).map(|(_, key, cause)| Problem::at(key, cause))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const DEMO: &str = include_str!("../../../examples/catalog.toml");
+
+    #[test]
+    fn what_does_not_suit_the_vendor_is_reported_with_its_key() {
+        validated_catalog(DEMO).unwrap();
+        for (old, new, report) in [
+            ("access_key_id =", "key =", "accounts.primary.credentials.access_key_id: is missing"),
+            (
+                "env:PRIMARY_ENDPOINT",
+                "ftp://host",
+                "accounts.primary.endpoint: must start with https://",
+            ),
+            ("timeout = \"5s\"", "pull = true", "accounts.primary.pull: this vendor has no queue"),
+            ("timeout = \"5s\"", "options.x = 1", "accounts.primary.options.x: this vendor has no"),
+            (
+                "primary.id = \"SMS_100000001\"",
+                "primary = {}",
+                "login_code.channels.primary.id: give",
+            ),
+        ] {
+            assert!(DEMO.contains(old), "{old}");
+            let problems = validated_catalog(&DEMO.replacen(old, new, 1)).unwrap_err();
+            assert!(problems.iter().any(|it| it.to_string().contains(report)), "{problems:?}");
+        }
+    }
+}

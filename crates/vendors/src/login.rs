@@ -1,0 +1,95 @@
+//! An account, with the means to read what it names.
+
+use hongyan_core::PushKind;
+use hongyan_core::catalog::{Account, Endpoint, Problem};
+use hongyan_runtime::{SecretError, Secrets};
+use secrecy::{ExposeSecret, SecretString};
+use serde::de::DeserializeOwned;
+use url::Url;
+
+use crate::protocol;
+
+#[derive(Debug, thiserror::Error)]
+pub enum SetupError {
+    #[error(transparent)]
+    Secret(#[from] SecretError),
+    #[error("{0}")]
+    Unusable(String),
+}
+
+impl From<Problem> for SetupError {
+    fn from(problem: Problem) -> Self {
+        Self::Unusable(problem.to_string())
+    }
+}
+
+#[derive(Clone)]
+pub struct Login {
+    pub name: String,
+    pub account: Account,
+    pub secrets: Secrets,
+}
+
+impl Login {
+    pub fn new(name: &str, account: &Account, secrets: &Secrets) -> Self {
+        Self { name: name.to_owned(), account: account.clone(), secrets: secrets.clone() }
+    }
+
+    pub fn credential(&self, name: &str) -> Result<SecretString, SetupError> {
+        let missing = || Problem::at(format!("credentials.{name}"), "is missing").into();
+        self.optional_credential(name)?.ok_or_else(missing)
+    }
+
+    pub fn optional_credential(&self, name: &str) -> Result<Option<SecretString>, SetupError> {
+        Ok(self.account.credentials.get(name).map(|it| self.secrets.read(it)).transpose()?)
+    }
+
+    /// Reads the account's options as `T`.
+    pub fn options<T: DeserializeOwned>(&self) -> Result<T, SetupError> {
+        Ok(options(&self.account)?)
+    }
+
+    /// Where the vendor is called.
+    pub fn endpoint(&self) -> Result<Url, SetupError> {
+        let spec = protocol(self.account.vendor).spec();
+        let url = match &self.account.endpoint {
+            Some(endpoint) => self.url("endpoint", endpoint)?,
+            None => Endpoint::parse_url(spec.endpoint.unwrap_or_default())
+                .map_err(|_| Problem::at("endpoint", "is missing"))?,
+        };
+        crate::check::scheme("endpoint", &url, spec.schemes).map_or(Ok(url), |it| Err(it.into()))
+    }
+
+    /// The public URL of one of the account's webhooks. It holds the secret.
+    pub fn webhook(&self, kind: PushKind) -> Result<Option<Url>, SetupError> {
+        let Some(base) = &self.account.webhook_url else { return Ok(None) };
+        self.webhook_under(self.url("webhook_url", base)?, kind)
+    }
+
+    /// The same, for a receipt-callback at `base`.
+    pub fn webhook_under(&self, mut base: Url, kind: PushKind) -> Result<Option<Url>, SetupError> {
+        let Some(secret) = &self.account.webhook_secret else { return Ok(None) };
+        let secret = self.secrets.read(secret)?;
+        if let Ok(mut path) = base.path_segments_mut() {
+            path.pop_if_empty();
+            path.extend(["v1", "vendors", &self.name, secret.expose_secret(), kind.as_str()]);
+        }
+        Ok(Some(base))
+    }
+
+    fn url(&self, key: &str, endpoint: &Endpoint) -> Result<Url, SetupError> {
+        match endpoint {
+            Endpoint::Url(url) => Ok(url.clone()),
+            Endpoint::Named(name) => Endpoint::parse_url(self.secrets.read(name)?.expose_secret())
+                .map_err(|cause| Problem::at(key, cause).into()),
+        }
+    }
+}
+
+/// Reads an account's options as `T`, which should deny unknown fields.
+pub(crate) fn options<T: DeserializeOwned>(account: &Account) -> Result<T, Problem> {
+    serde_path_to_error::deserialize(account.options.clone()).map_err(|error| {
+        let key = format!("options.{}", error.path());
+        Problem::at(key.trim_end_matches('.'), error.inner().message())
+    })
+}
