@@ -7,7 +7,10 @@ mod serve;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use client::{Connection, catalog, dead_letters, keys, messages, replies};
+use client::{
+    Connection, catalog, channels, dead_letters, keys, messages, pauses, replies, routes,
+};
+use hongyan_proto::v1::PauseKind;
 
 /// A self-hosted SMS platform
 #[derive(Parser)]
@@ -52,6 +55,16 @@ enum Command {
     Replies(Remote<replies::Replies>),
     /// Review, replay and discard dead letters
     Dlq(Remote<dead_letters::Dlq>),
+    /// See, pause, resume and test channels
+    Channel(Remote<channels::Channels>),
+    /// See where a message would go
+    Route(Remote<routes::Routes>),
+    /// Pause or resume an app's messages
+    App(Remote<pauses::Levers>),
+    /// Pause or resume a template's messages
+    Template(Remote<pauses::Levers>),
+    /// List what is paused
+    Pauses(Connection),
 }
 
 #[tokio::main]
@@ -69,6 +82,17 @@ async fn main() -> ExitCode {
         Command::Cancel(it) => it.connection.run(async |api| it.command.cancel(api).await).await,
         Command::Replies(it) => it.connection.run(async |api| it.command.run(api).await).await,
         Command::Dlq(it) => it.connection.run(async |api| it.command.run(api).await).await,
+        Command::Channel(it) => {
+            it.connection.without_app_key().run(async |api| it.command.run(api).await).await
+        }
+        Command::Route(it) => it.connection.run(async |api| it.command.run(api).await).await,
+        Command::App(it) => {
+            it.connection.run(async |api| it.command.run(api, PauseKind::App).await).await
+        }
+        Command::Template(it) => {
+            it.connection.run(async |api| it.command.run(api, PauseKind::Template).await).await
+        }
+        Command::Pauses(connection) => connection.run(pauses::list).await,
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

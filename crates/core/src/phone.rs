@@ -71,6 +71,10 @@ fn is_decoration(c: char) -> bool {
         || matches!(c, '\u{200b}'..='\u{2015}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}')
 }
 
+pub(crate) fn undecorated(text: &str) -> String {
+    text.nfkc().filter(|c| !is_decoration(*c)).collect()
+}
+
 impl FromStr for PhoneNumber {
     type Err = InvalidPhoneNumber;
 
@@ -79,7 +83,7 @@ impl FromStr for PhoneNumber {
         if text.len() > LONGEST_SPELLING {
             return Err(InvalidPhoneNumber::Characters);
         }
-        let bare: String = text.nfkc().filter(|c| !is_decoration(*c)).collect();
+        let bare = undecorated(text);
         let abroad = bare.strip_prefix('+').or_else(|| bare.strip_prefix("00"));
         let digits = abroad.unwrap_or(&bare);
         if bare.is_empty() {

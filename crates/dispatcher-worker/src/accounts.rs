@@ -21,8 +21,8 @@ pub(crate) struct Accounts {
 struct Built {
     account: Account,
     credentials: Vec<Option<SecretString>>,
-    /// None while a secret is missing.
-    adapter: Option<Arc<dyn Adapter>>,
+    /// Or why there is none, such as a missing secret.
+    adapter: Result<Arc<dyn Adapter>, String>,
 }
 
 impl Accounts {
@@ -36,7 +36,11 @@ impl Accounts {
         if built.get(name).is_none_or(|known| known.account != *account) {
             built.insert(name.to_owned(), self.build(name, account));
         }
-        built.get(name)?.adapter.clone()
+        built.get(name)?.adapter.as_ref().ok().cloned()
+    }
+
+    pub fn fault(&self, name: &str) -> Option<String> {
+        self.built.lock().get(name)?.adapter.as_ref().err().cloned()
     }
 
     /// Picks up replaced secrets, and reports missing ones before any message needs them.
@@ -47,7 +51,7 @@ impl Accounts {
                 return false;
             }
             let current = self.credentials(&known.account);
-            known.adapter.is_some() && exposed(&current).eq(exposed(&known.credentials))
+            known.adapter.is_ok() && exposed(&current).eq(exposed(&known.credentials))
         });
         for name in catalog.accounts.keys() {
             self.adapter(catalog, name);
@@ -63,7 +67,11 @@ impl Accounts {
             Ok(_) => dependency.mark_up(),
             Err(error) => dependency.mark_down(error),
         }
-        Built { account: account.clone(), credentials, adapter: adapter.ok() }
+        Built {
+            account: account.clone(),
+            credentials,
+            adapter: adapter.map_err(|it| it.to_string()),
+        }
     }
 
     fn credentials(&self, account: &Account) -> Vec<Option<SecretString>> {

@@ -6,7 +6,9 @@ use hongyan_core::Moment;
 use hongyan_core::breaker::{Availability, Breaker};
 use hongyan_core::catalog::Catalog;
 use hongyan_core::lifecycle::{Answer, Attempt, Outcome};
+use hongyan_core::pacing::Meter;
 use hongyan_runtime::{Dependency, Health};
+use hongyan_store::Report;
 use parking_lot::Mutex;
 
 pub(crate) struct Breakers {
@@ -17,7 +19,11 @@ pub(crate) struct Breakers {
 
 struct Watched {
     channel: String,
+    template: Option<String>,
     breaker: Breaker,
+    /// The code of the latest call that failed.
+    fault: String,
+    calls: Meter,
     dependency: Dependency,
 }
 
@@ -46,7 +52,10 @@ impl Breakers {
 
     pub fn call_began(&self, attempt: &Attempt, template: &str, now: Moment) {
         let [name, _] = names(&attempt.channel, template);
-        self.watched(&mut self.by_name.lock(), name, attempt).breaker.call_began(now);
+        let mut all = self.by_name.lock();
+        let watched = self.watched(&mut all, name, attempt);
+        watched.breaker.call_began(now);
+        watched.calls.count(now);
     }
 
     pub fn call_ended(&self, attempt: &Attempt, template: &str, answer: &Answer) {
@@ -56,6 +65,9 @@ impl Breakers {
         let mut tell = |name: String, change: &dyn Fn(&mut Breaker)| {
             let watched = self.watched(&mut all, name, attempt);
             change(&mut watched.breaker);
+            if answer.outcome != Outcome::Accepted {
+                watched.fault = format!("{} {}", answer.outcome.as_str(), answer.code);
+            }
             match watched.breaker.is_open() {
                 true => watched.dependency.mark_down(&answer.code),
                 false => watched.dependency.mark_up(),
@@ -88,9 +100,31 @@ impl Breakers {
     ) -> &'a mut Watched {
         all.entry(name).or_insert_with_key(|name| Watched {
             channel: attempt.channel.clone(),
+            template: name.split_once('/').map(|(_, template)| template.to_owned()),
             breaker: Breaker::default(),
+            fault: String::new(),
+            calls: Meter::default(),
             dependency: self.health.dependency(name),
         })
+    }
+
+    pub fn report(&self, now: Moment) -> Report {
+        let mut report = Report::new();
+        for it in self.by_name.lock().values() {
+            let entry = report.entry(it.channel.clone()).or_default();
+            let is_stalled = it.breaker.availability(now) == Availability::Unavailable;
+            let fault = match it.breaker.is_open() {
+                true => Some(it.fault.clone()),
+                false => is_stalled.then(|| "STALLED".to_owned()),
+            };
+            match &it.template {
+                Some(template) => {
+                    entry.template_faults.extend(fault.map(|it| (template.clone(), it)))
+                }
+                None => (entry.fault, entry.calls_per_second) = (fault, it.calls.per_second(now)),
+            }
+        }
+        report
     }
 
     /// Forgets the channels that have left the catalog.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hongyan_core::lifecycle::{Answer, Attempt, Outcome};
+use hongyan_core::routing::quality::Tally;
 use hongyan_core::{AttemptId, Category, MessageId};
 use hongyan_runtime::telemetry::{self, Counter, KeyValue};
 use hongyan_runtime::{Batcher, Process};
@@ -15,6 +16,9 @@ use crate::Worker;
 use crate::claim::Claim;
 
 const RETRY_WRITE_EVERY: Duration = Duration::from_millis(200);
+
+/// A category's calls at once, over all accounts.
+pub(crate) const MOST_CALLS: usize = 1 << 16;
 
 pub(crate) struct Caller {
     worker: Arc<Worker>,
@@ -31,8 +35,8 @@ struct Record {
 
 impl Caller {
     pub fn start(process: &mut Process, worker: Arc<Worker>, category: Category) -> Self {
-        // There is room for every slot, so a record is never turned away.
-        let slots = usize::from(process.settings.concurrency.get()) * 2;
+        // There is room for every call, so a record is never turned away.
+        let slots = MOST_CALLS * 2;
         let recorder = worker.clone();
         let write = move |records| record(recorder.clone(), category, records);
         Self {
@@ -45,7 +49,7 @@ impl Caller {
         }
     }
 
-    pub async fn call(&self, message: Message, claim: Claim) {
+    pub async fn call(&self, message: Message, mut claim: Claim) {
         let (store, attempt) = (&self.worker.store, &claim.attempt);
         // The process may have been frozen since the claim, and another worker may have taken over.
         if store.now() >= claim.start_by {
@@ -59,6 +63,7 @@ impl Caller {
             expires_at: message.expires_at,
         };
         self.worker.breakers.call_began(attempt, &message.template, store.now());
+        claim.pass.call_began(store.now());
         let response = claim.adapter.submit(&submission).await;
         let (outcome, code, vendor_id) = (response.outcome, response.code, response.vendor_id);
         let answer = Answer { outcome, code, vendor_id, at: store.now() };
@@ -67,6 +72,10 @@ impl Caller {
         let channel = KeyValue::new("channel", attempt.channel.clone());
         self.attempts.add(1, &[channel, KeyValue::new("outcome", outcome.as_str())]);
         self.worker.breakers.call_ended(attempt, &message.template, &answer);
+        if outcome == Outcome::Throttled {
+            claim.pass.throttled(answer.at);
+            store.tally(attempt, Tally { throttled: 1, ..Tally::default() });
+        }
         let _ = self
             .records
             .submit_one(Record { message, attempt: claim.attempt, answer: Some(answer) })

@@ -6,16 +6,19 @@ use std::time::Duration;
 use hongyan_core::breaker::Availability;
 use hongyan_core::lifecycle::{Attempt, Dispatch, Ending, Task};
 use hongyan_core::mapping::Wording;
-use hongyan_core::{Moment, PhoneNumber};
-use hongyan_store::{Message, Snapshot};
+use hongyan_core::{Moment, PhoneNumber, routing};
+use hongyan_store::{Message, PauseKind, Snapshot};
 use hongyan_vendors::Adapter;
 
 use crate::Worker;
+use crate::gates::{Gate, Gates};
+use crate::pacers::Pass;
 
 /// Everything that the vendor call needs.
 pub(crate) struct Claim {
     pub attempt: Attempt,
     pub adapter: Arc<dyn Adapter>,
+    pub pass: Pass,
     /// After this, the call could outlast the lease or begin after the message has expired.
     pub start_by: Moment,
     pub to: PhoneNumber,
@@ -23,15 +26,28 @@ pub(crate) struct Claim {
 }
 
 impl Worker {
-    /// Puts an attempt on the message, or else holds or ends it.
+    /// Puts an attempt on the message, or else holds, parks or ends it. `gates` is given for a
+    /// message that has not come from one, so that it does not pass those that wait.
     pub(crate) fn draft_claim(
         &self,
         snapshot: &Snapshot,
         message: &mut Message,
+        gates: Option<&Gates>,
         now: Moment,
     ) -> Option<Claim> {
+        message.progress.unpark();
         if message.task(snapshot, now) != Some(Task::Send) {
             return None;
+        }
+        let park = |message: &mut Message, reason, gate: Gate<'_>| {
+            message.progress.park(reason, gate.name(snapshot, message), message.expires_at);
+            None
+        };
+        let is_test = message.progress.test_of.is_some();
+        if let (Some(reason), false) =
+            (snapshot.pauses.holding(&message.app, &message.template), is_test)
+        {
+            return park(message, reason, Gate::Resume);
         }
         let (checks, token) =
             (snapshot.rules.checks(message.subject()), message.request_hash.token());
@@ -52,24 +68,42 @@ impl Worker {
         let availability = |channel: &str| match account_of(channel)
             .and_then(|account| self.accounts.adapter(catalog, account))
         {
+            Some(_) if is_test => Availability::Ready,
+            Some(_) if snapshot.pauses.has(PauseKind::Channel, channel) => {
+                Availability::Unavailable
+            }
             Some(_) => self.breakers.availability(channel, &message.template, now),
             None => Availability::Unavailable,
         };
-        let (channel, probe, repeated) =
-            match message.progress.dispatch(&snapshot.terms_of(message), availability, now) {
-                Dispatch::Attempt { channel, probe } => (channel, probe, None),
-                Dispatch::Repeat { channel, claim, probe } => (channel, probe, Some(claim)),
-                Dispatch::Hold { reason, until } => {
-                    message.progress.hold(reason, until);
-                    return None;
-                }
-            };
+        let mut terms = snapshot.terms_of(message);
+        if !is_test {
+            terms.route = self.drawn_route(snapshot, message)?;
+        }
+        let (channel, probe, repeated) = match message.progress.dispatch(&terms, availability, now)
+        {
+            Dispatch::Attempt { channel, probe } => (channel, probe, None),
+            Dispatch::Repeat { channel, claim, probe } => (channel, probe, Some(claim)),
+            Dispatch::Hold { reason, until } => {
+                message.progress.hold(reason, until);
+                return None;
+            }
+            Dispatch::AwaitAny(channels) => {
+                return park(message, "NO_CHANNEL_AVAILABLE", Gate::Channels(channels));
+            }
+        };
 
+        let account = account_of(channel)?;
+        let pacer = self.pacers.of(account, catalog.accounts.get(account)?, now);
+        let is_behind_others =
+            pacer.lock().is_limited() && gates.is_some_and(|it| it.has_queue_for(account));
+        let pass = (!is_behind_others).then(|| self.pacers.take(pacer, message.category, now));
+        let Some(pass) = pass.flatten() else {
+            return park(message, "PACED", Gate::Pace(account));
+        };
         let Some((to, wording)) = self.wording(snapshot, message, channel) else {
             message.progress.end(Ending::Blocked("UNREADABLE".into()));
             return None;
         };
-        let account = account_of(channel)?;
         let adapter = self.accounts.adapter(catalog, account)?;
         let lease_until = now + catalog.policy.lease.0;
         let last_start = lease_until - catalog.accounts.get(account)?.timeout.0;
@@ -95,7 +129,16 @@ impl Worker {
         }
         message.handset.record(&checks, token, now);
         let attempt = Attempt { probe, ..message.progress.attempt(claim)?.clone() };
-        Some(Claim { attempt, adapter, start_by: message.expires_at.min(last_start), to, wording })
+        let start_by = message.expires_at.min(last_start);
+        Some(Claim { attempt, adapter, pass, start_by, to, wording })
+    }
+
+    /// The channels that can carry the message, in the order that its route's strategy gives it.
+    fn drawn_route<'a>(&self, snapshot: &'a Snapshot, message: &Message) -> Option<Vec<&'a str>> {
+        let (catalog, traffic) = (&snapshot.catalog, snapshot.traffic_of(message)?);
+        let tally = |channel: &str| self.tallies.lock().get(channel).copied().unwrap_or_default();
+        let shares = catalog.route(traffic)?.shares(|it| catalog.price(it, traffic), tally);
+        Some(routing::draw(&shares, message.id))
     }
 
     /// The message's number, and its words as the channel's vendor wants them.
@@ -106,7 +149,7 @@ impl Worker {
         channel: &str,
     ) -> Option<(PhoneNumber, Wording)> {
         let (keyring, template) = (self.store.keyring(), snapshot.template_of(message)?);
-        let (to, params) = (message.envelope(keyring).ok()?.to, message.params(keyring).ok()??);
+        let (to, params) = (message.envelope().ok()?.to.clone(), message.params(keyring).ok()??);
         let (mapping, channel) =
             (template.channels.get(channel)?, snapshot.catalog.channels.get(channel)?);
         let wording = mapping.wording(template, channel, &params, &to);

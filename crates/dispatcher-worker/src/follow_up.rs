@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures::future::join_all;
 use hongyan_core::lifecycle::{Finding, Task};
 use hongyan_core::limits::{Allowance, Rate};
-use hongyan_core::{AttemptId, MessageId, Moment};
+use hongyan_core::{AttemptId, Category, MessageId, Moment};
 use hongyan_store::{Lane, Message, Result, Snapshot};
 use hongyan_vendors::Inquiry;
 use tokio::sync::Notify;
@@ -17,6 +17,7 @@ use tokio::time::{sleep, timeout};
 use crate::Worker;
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
+const LIST_LANES_EVERY: Duration = Duration::from_millis(250);
 const LEASES_AT_ONCE: usize = 500;
 const QUERIES_AT_ONCE: usize = 100;
 /// After an outage, the workers that hold answers get this long to record them.
@@ -29,6 +30,17 @@ pub(crate) async fn reclaim_leases(worker: Arc<Worker>) {
     }
 }
 
+/// Keeps the list of lanes that have messages, for the loops that work them.
+pub(crate) async fn watch_lanes(worker: Arc<Worker>) {
+    // Login codes that are due again are found this way, so it must not wait for a connection.
+    let store = worker.store.for_category(Category::Verification);
+    loop {
+        let lanes = store.lanes().await.inspect_err(|error| error.log("list lanes"));
+        worker.lanes.send_replace(lanes.unwrap_or_default());
+        sleep(LIST_LANES_EVERY).await;
+    }
+}
+
 /// Each account's lanes are worked apart, so that a slow or rate-limited vendor delays no other.
 pub(crate) async fn ask_vendors(worker: Arc<Worker>) {
     let (mut tasks, mut running) = (JoinSet::new(), HashMap::<Lane, AbortHandle>::new());
@@ -36,8 +48,7 @@ pub(crate) async fn ask_vendors(worker: Arc<Worker>) {
         sleep(LOOK_EVERY).await;
         while tasks.try_join_next().is_some() {}
         running.retain(|_, task| !task.is_finished());
-        let lanes = worker.store.lanes().await.inspect_err(|error| error.log("find due queries"));
-        for (lane, due_at) in lanes.unwrap_or_default() {
+        for (lane, due_at) in worker.lanes.borrow().clone() {
             if lane.account_to_ask().is_some() && due_at <= worker.store.now() {
                 let worker = worker.clone();
                 running.entry(lane.clone()).or_insert_with(|| {
@@ -124,7 +135,7 @@ impl Worker {
     ) -> Option<(MessageId, (u32, Finding))> {
         let attempt = message.progress.attempt(claim)?;
         let adapter = self.accounts.adapter(&snapshot.catalog, &attempt.account)?;
-        let to = &message.envelope(self.store.keyring()).ok()?.to;
+        let to = &message.envelope().ok()?.to;
         let wording = self.wording(snapshot, message, &attempt.channel).map(|(_, it)| it);
         let id = AttemptId { message: message.id, claim };
         let inquiry = Inquiry { id, attempt, to, wording: wording.as_ref(), now };

@@ -1,41 +1,69 @@
 //! One category's loop: take as many due messages as there are free slots, claim them, call.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hongyan_core::Category;
+use hongyan_core::{Category, Moment};
 use hongyan_runtime::telemetry::{self, Counter, KeyValue};
 use hongyan_runtime::{Feed, Notice, Process};
-use hongyan_store::{Lane, Message, Store};
-use tokio::sync::Semaphore;
-use tokio::time::{Instant, sleep, sleep_until};
+use hongyan_store::{Lane, Message, Result, Store};
+use tokio::sync::{Semaphore, watch};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::Worker;
-use crate::call::Caller;
+use crate::call::{Caller, MOST_CALLS};
+use crate::gates::{Gates, Tried};
 
-const SWEEP_EVERY: Duration = Duration::from_millis(250);
+const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(250);
 const LARGEST_CLAIM: usize = 500;
+/// A slower call gives its slot back, so that a slow vendor delays no other. It still counts
+/// against its account, whose further messages are parked.
+const LONGEST_IN_SLOT: Duration = Duration::from_millis(500);
 
 struct Sender {
     worker: Arc<Worker>,
     category: Category,
     store: Store,
     caller: Arc<Caller>,
-    /// A slot is held from claim to record, since whatever is between those at a crash is in doubt.
+    /// While none is free nothing is read, and so a peak waits where it is.
     slots: Arc<Semaphore>,
     calls: TaskTracker,
     claims: Counter,
+    feed: Feed,
+    lanes: watch::Receiver<Vec<(Lane, Moment)>>,
+    gates: Gates,
+    sweep_is_due: bool,
+}
+
+/// Where messages come from. Those that have any take turns.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Source {
+    Gate,
+    Sweep,
+    Feed,
 }
 
 enum Work {
+    Gate(Lane, usize),
     Sweep,
     Notices(Vec<Notice>),
 }
 
+/// What became of some messages that were offered for claiming.
+#[derive(Default)]
+struct Round {
+    claimed: usize,
+    /// Another write came first.
+    lost: usize,
+    /// They are still at the gate that they came from.
+    stayed: usize,
+}
+
 pub(crate) fn start(process: &mut Process, worker: Arc<Worker>, category: Category, feed: Feed) {
-    let sender = Sender {
+    let mut sender = Sender {
         store: worker.store.for_category(category),
         caller: Arc::new(Caller::start(process, worker.clone(), category)),
         slots: Arc::new(Semaphore::new(process.settings.concurrency.get().into())),
@@ -44,12 +72,16 @@ pub(crate) fn start(process: &mut Process, worker: Arc<Worker>, category: Catego
             "hongyan_claims",
             "Attempts begun, by how the worker found the message",
         ),
+        lanes: worker.lanes.subscribe(),
+        gates: Gates::new(category),
+        sweep_is_due: true,
+        feed,
         worker,
         category,
     };
     let stopping = process.stopping.clone();
     process.spawn("vendor calls", async move {
-        sender.run(feed, &stopping).await;
+        sender.run(&stopping).await;
         sender.calls.close();
         sender.calls.wait().await;
         Ok(())
@@ -58,64 +90,107 @@ pub(crate) fn start(process: &mut Process, worker: Arc<Worker>, category: Catego
 
 impl Sender {
     /// Only its waits are cancelled. A claim that has been sent must be followed through.
-    async fn run(&self, mut feed: Feed, stopping: &CancellationToken) {
-        let (mut sweep_at, mut just_swept) = (Instant::now(), false);
+    async fn run(&mut self, stopping: &CancellationToken) {
+        let mut turns = [Source::Gate, Source::Sweep, Source::Feed];
         while !stopping.is_cancelled() {
-            let next = self.next_work(&mut feed, sweep_at, just_swept);
-            let Some((work, room)) = stopping.run_until_cancelled(next).await else { return };
-            just_swept = matches!(work, Work::Sweep);
-            let more_is_due = match work {
-                Work::Sweep => {
-                    sweep_at = Instant::now() + SWEEP_EVERY;
-                    self.sweep(room).await
-                }
+            let Some(work) = stopping.run_until_cancelled(self.next_work(&mut turns)).await else {
+                return;
+            };
+            let done = match work {
+                Work::Gate(lane, count) => self.try_gate(&lane, count.min(self.room())).await,
+                Work::Sweep => self.sweep().await,
                 Work::Notices(notices) => self.hear(notices).await,
             };
-            match more_is_due {
-                Ok(true) => sweep_at = Instant::now(),
-                Ok(false) => {}
-                Err(error) => {
-                    error.log("claim messages");
-                    sleep(SWEEP_EVERY).await;
-                }
+            if let Err(error) = done {
+                error.log("claim messages");
+                sleep(PAUSE_AFTER_ERROR).await;
             }
         }
     }
 
-    /// When both have work, the sweep and the feed take turns.
-    async fn next_work(
-        &self,
-        feed: &mut Feed,
-        sweep_at: Instant,
-        just_swept: bool,
-    ) -> (Work, usize) {
-        drop(self.slots.acquire().await);
-        let room = self.slots.available_permits().clamp(1, LARGEST_CLAIM);
-        if sweep_at <= Instant::now() && (!just_swept || feed.is_empty()) {
-            return (Work::Sweep, room);
-        }
-        let mut notices = Vec::new();
-        let work = tokio::select! {
-            biased;
-            () = self.worker.wake[self.category.index()].notified(), if !just_swept || feed.is_empty() => Work::Sweep,
-            1.. = feed.recv_many(&mut notices, room) => Work::Notices(notices),
-            () = sleep_until(sweep_at) => Work::Sweep,
-        };
-        (work, self.slots.available_permits().clamp(1, LARGEST_CLAIM))
+    fn room(&self) -> usize {
+        self.slots.available_permits().clamp(1, LARGEST_CLAIM)
     }
 
-    async fn sweep(&self, room: usize) -> hongyan_store::Result<bool> {
+    async fn next_work(&mut self, turns: &mut [Source; 3]) -> Work {
+        while self.calls.len() >= MOST_CALLS {
+            sleep(LONGEST_IN_SLOT).await;
+        }
+        drop(self.slots.acquire().await);
+        let (room, mut notices) = (self.room(), Vec::new());
+        loop {
+            self.catch_up();
+            for _ in 0..turns.len() {
+                turns.rotate_left(1);
+                let work = match turns[0] {
+                    Source::Gate => self.gates.pick(&self.worker).map(|(a, b)| Work::Gate(a, b)),
+                    Source::Sweep => std::mem::take(&mut self.sweep_is_due).then_some(Work::Sweep),
+                    Source::Feed if self.feed.is_empty() => None,
+                    Source::Feed => {
+                        self.feed.recv_many(&mut notices, room).await;
+                        return Work::Notices(notices);
+                    }
+                };
+                if let Some(work) = work {
+                    return work;
+                }
+            }
+            let look = self.gates.next_look();
+            tokio::select! {
+                1.. = self.feed.recv_many(&mut notices, room) => return Work::Notices(notices),
+                () = self.worker.wake[self.category.index()].notified() => self.sweep_is_due = true,
+                Ok(()) = self.lanes.changed() => self.lanes.mark_changed(),
+                () = sleep_until(look.unwrap_or_else(Instant::now)), if look.is_some() => {}
+            }
+        }
+    }
+
+    /// Takes in the latest list of lanes, and any call to sweep.
+    fn catch_up(&mut self) {
+        let woken = self.worker.wake[self.category.index()].notified();
+        self.sweep_is_due |= pin!(woken).enable();
+        if self.lanes.has_changed().unwrap_or(false) {
+            let (own, now) = (Lane::send(self.category), self.store.now());
+            for (lane, due_at) in self.lanes.borrow_and_update().iter() {
+                self.sweep_is_due |= *lane == own && *due_at <= now;
+                self.gates.note(lane);
+            }
+        }
+    }
+
+    async fn try_gate(&mut self, lane: &Lane, count: usize) -> Result<()> {
+        self.gates.tried(lane, Tried::Waiting);
+        let parked = self.store.load_parked(lane, count).await?;
+        let found = parked.len();
+        let round = self.claim(parked, Some(lane), "gate").await?;
+        let outcome = match round {
+            Round { stayed: 1.., .. } => Tried::Waiting,
+            Round { lost: 0, .. } if found < count => Tried::Emptied,
+            // They used up the room that there was.
+            Round { claimed, .. } if claimed == found && self.gates.is_paced(lane) => {
+                Tried::Waiting
+            }
+            Round { lost: 1.., .. } => Tried::Moving(1),
+            _ => Tried::Moving(found),
+        };
+        self.gates.tried(lane, outcome);
+        Ok(())
+    }
+
+    async fn sweep(&mut self) -> Result<()> {
+        let room = self.room();
         let due = self.store.load_due(&Lane::send(self.category), room).await?;
         let full = due.len() == room;
-        Ok(self.claim(due, "sweep").await? || full)
+        self.sweep_is_due = self.claim(due, None, "sweep").await?.lost > 0 || full;
+        Ok(())
     }
 
-    async fn hear(&self, notices: Vec<Notice>) -> hongyan_store::Result<bool> {
-        let (mut ids, mut sweep) = (Vec::new(), false);
+    async fn hear(&mut self, notices: Vec<Notice>) -> Result<()> {
+        let mut ids = Vec::new();
         for notice in notices {
             match notice {
                 Notice::Message(id) => ids.push(id),
-                Notice::Sweep => sweep = true,
+                Notice::Sweep => self.sweep_is_due = true,
                 Notice::Undecodable { source, payload } => {
                     if let Err(error) = self.store.bury_record(&source, &payload).await {
                         error.log("keep an undecodable record");
@@ -126,50 +201,59 @@ impl Sender {
         let mut messages = self.store.load(&ids).await?;
         // A record speaks only for a message that nobody has touched. The sweep has the rest.
         messages.retain(|message| message.revision == 1);
-        self.claim(messages, "kafka").await?;
-        Ok(sweep)
+        self.claim(messages, None, "kafka").await.map(drop)
     }
 
-    /// Says whether any message was passed over because another write came first.
     async fn claim(
-        &self,
+        &mut self,
         mut messages: Vec<Message>,
+        from_gate: Option<&Lane>,
         source: &'static str,
-    ) -> hongyan_store::Result<bool> {
+    ) -> Result<Round> {
         let (snapshot, now) = (self.store.snapshot(), self.store.now());
-        let draft = |message: &mut Message| self.worker.draft_claim(&snapshot, message, now);
+        let gates = from_gate.is_none().then_some(&self.gates);
+        let draft = |message: &mut Message| self.worker.draft_claim(&snapshot, message, gates, now);
         let claims: Vec<_> = messages.iter_mut().map(draft).collect();
         let saved = self.store.save(&mut messages).await;
 
-        let mut unclaimed = Vec::new();
+        let (mut round, mut unclaimed) = (Round::default(), Vec::new());
         for (index, (message, claim)) in messages.into_iter().zip(claims).enumerate() {
             let stored = saved.as_ref().map(|saved| saved[index]).ok();
+            round.lost += usize::from(stored == Some(false));
             let claim = match (claim, stored) {
                 (Some(claim), Some(true) | None) => claim,
                 (None, Some(true)) => {
+                    if let Some(lane) = message.lane() {
+                        round.stayed += usize::from(Some(lane) == from_gate);
+                        self.gates.note(lane);
+                    }
                     unclaimed.push(message);
                     continue;
                 }
                 _ => continue,
             };
+            round.claimed += usize::from(stored.is_some());
             let (caller, slot) = (self.caller.clone(), self.slots.clone().try_acquire_owned());
-            if stored.is_some() {
-                let labels = [
-                    KeyValue::new("category", self.category.as_str()),
-                    KeyValue::new("source", source),
-                ];
-                self.claims.add(1, &labels);
-            }
             self.calls.spawn(async move {
-                match stored {
-                    Some(_) => caller.call(message, claim).await,
-                    // The claim may have been committed although its answer was lost.
-                    None => caller.withdraw(message, &claim).await,
-                }
+                let mut call = pin!(async {
+                    match stored {
+                        Some(_) => caller.call(message, claim).await,
+                        // The claim may have been committed although its answer was lost.
+                        None => caller.withdraw(message, &claim).await,
+                    }
+                });
+                let is_slow = timeout(LONGEST_IN_SLOT, &mut call).await.is_err();
                 drop(slot);
+                if is_slow {
+                    call.await;
+                }
             });
         }
+        if round.claimed > 0 {
+            let category = KeyValue::new("category", self.category.as_str());
+            self.claims.add(round.claimed as u64, &[category, KeyValue::new("source", source)]);
+        }
         self.worker.release_failed(&unclaimed).await;
-        Ok(saved?.contains(&false))
+        saved.map(|_| round)
     }
 }

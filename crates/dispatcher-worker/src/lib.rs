@@ -5,18 +5,24 @@ mod breakers;
 mod call;
 mod claim;
 mod follow_up;
+mod gates;
 mod inbox;
 mod lane;
+mod pacers;
+mod roster;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures::FutureExt;
-use hongyan_core::Category;
 use hongyan_core::lifecycle::State;
+use hongyan_core::routing::quality::Tally;
+use hongyan_core::{Category, Moment};
 use hongyan_limiter::{Limiter, Release};
 use hongyan_runtime::{Feed, Process};
-use hongyan_store::{Message, Store};
-use tokio::sync::Notify;
+use hongyan_store::{Lane, Message, Store};
+use parking_lot::Mutex;
+use tokio::sync::{Notify, watch};
 
 /// What the lanes and the follow-up loops share.
 struct Worker {
@@ -24,6 +30,11 @@ struct Worker {
     limiter: Limiter,
     accounts: accounts::Accounts,
     breakers: breakers::Breakers,
+    pacers: pacers::Pacers,
+    /// By channel.
+    tallies: Mutex<HashMap<String, Tally>>,
+    /// The lanes that have messages, and when the first of each is due.
+    lanes: watch::Sender<Vec<(Lane, Moment)>>,
     inbox: Arc<inbox::Inbox>,
     /// Tells a category's lane that something has just become due.
     wake: [Notify; 3],
@@ -42,6 +53,9 @@ pub fn start(process: &mut Process, store: Store, limiter: Limiter, feeds: [Feed
         ),
         inbox,
         breakers: breakers::Breakers::new(process.health.clone()),
+        pacers: pacers::Pacers::new(process.settings.concurrency.get().into()),
+        tallies: Mutex::default(),
+        lanes: watch::Sender::default(),
         wake: Default::default(),
     });
     for (category, feed) in Category::ALL.into_iter().zip(feeds) {
@@ -50,6 +64,10 @@ pub fn start(process: &mut Process, store: Store, limiter: Limiter, feeds: [Feed
     let pulling =
         inbox::keep_pulling(worker.clone(), process.health.clone(), process.stopping.clone());
     process.spawn("pulls from vendors", pulling.map(Ok));
+    let reporting = roster::keep_reporting(worker.clone(), process.stopping.clone());
+    process.spawn("reports to other workers", reporting.map(Ok));
+    process.spawn_support(roster::keep_reading_quality(worker.clone()));
+    process.spawn_support(follow_up::watch_lanes(worker.clone()));
     // Each of these can be dropped at any point: what it has not written stays due.
     process.spawn_support(follow_up::reclaim_leases(worker.clone()));
     process.spawn_support(follow_up::ask_vendors(worker.clone()));
@@ -58,6 +76,7 @@ pub fn start(process: &mut Process, store: Store, limiter: Limiter, feeds: [Feed
             let snapshot = worker.store.snapshot();
             worker.accounts.review(&snapshot.catalog);
             worker.breakers.review(&snapshot.catalog);
+            worker.pacers.review(&snapshot.catalog);
             tokio::time::sleep(std::time::Duration::from_secs(2)).await;
         }
     });

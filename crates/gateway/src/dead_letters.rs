@@ -168,7 +168,7 @@ impl Gateway {
     async fn show(&self, letters: &[DeadLetter]) -> Result<Vec<v1::DeadLetter>, Refusal> {
         let mut messages = HashMap::new();
         for message in self.messages_of(letters.iter()).await? {
-            messages.insert(message.id.uuid(), view::stored(&self.store, &message)?);
+            messages.insert(message.id.uuid(), view::of(&message)?);
         }
         let shown = letters.iter().map(|letter| v1::DeadLetter {
             id: match letter.kind {

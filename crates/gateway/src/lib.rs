@@ -7,6 +7,7 @@ mod dead_letters;
 mod messages;
 mod paging;
 mod replies;
+mod routing;
 mod server;
 mod view;
 

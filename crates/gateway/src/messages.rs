@@ -62,7 +62,7 @@ impl MessageService for Gateway {
     ) -> Reply<v1::GetMessageResponse> {
         answer(async {
             let message = self.own_message(&request, &request.get_ref().id).await?;
-            Ok(v1::GetMessageResponse { message: Some(view::stored(&self.store, &message)?) })
+            Ok(v1::GetMessageResponse { message: Some(view::of(&message)?) })
         })
         .await
     }
@@ -91,7 +91,7 @@ impl MessageService for Gateway {
             };
             let mut found = self.store.search(&filter, page.rows_to_read()).await?;
             let next_page_token = page.close(&mut found, |message| message.id.uuid());
-            let messages = found.iter().map(|message| view::stored(&self.store, message));
+            let messages = found.iter().map(view::of);
             Ok(v1::ListMessagesResponse {
                 messages: messages.collect::<Result<_, _>>()?,
                 next_page_token,
@@ -117,7 +117,7 @@ impl MessageService for Gateway {
                 return Err(Refusal::new(RefusalKind::Precondition, "NOT_CANCELLABLE", why)
                     .with("state", state));
             }
-            Ok(v1::CancelMessageResponse { message: Some(view::stored(&self.store, &message)?) })
+            Ok(v1::CancelMessageResponse { message: Some(view::of(&message)?) })
         })
         .await
     }

@@ -8,6 +8,7 @@ use hongyan_proto::v1::admin_service_server::AdminServiceServer;
 use hongyan_proto::v1::dead_letter_service_server::DeadLetterServiceServer;
 use hongyan_proto::v1::message_service_server::MessageServiceServer;
 use hongyan_proto::v1::reply_service_server::ReplyServiceServer;
+use hongyan_proto::v1::routing_service_server::RoutingServiceServer;
 use hongyan_proto::{DESCRIPTORS, status};
 use hongyan_runtime::{Announcer, Process, Settings, listen};
 use tonic::transport::Server;
@@ -75,6 +76,7 @@ pub(crate) async fn start(
         .add_service(reflection().build_v1alpha()?)
         .add_service(MessageServiceServer::from_arc(gateway.clone()))
         .add_service(AdminServiceServer::from_arc(gateway.clone()))
+        .add_service(RoutingServiceServer::from_arc(gateway.clone()))
         .add_service(ReplyServiceServer::from_arc(gateway.clone()))
         .add_service(DeadLetterServiceServer::from_arc(gateway));
 

@@ -2,15 +2,11 @@
 
 use hongyan_core::Refusal;
 use hongyan_proto::{timestamp, v1};
-use hongyan_store::{Envelope, Message, Store};
+use hongyan_store::Message;
 
-pub(crate) fn stored(store: &Store, message: &Message) -> Result<v1::Message, Refusal> {
-    Ok(with_envelope(message, &message.envelope(store.keyring())?))
-}
-
-pub(crate) fn with_envelope(message: &Message, envelope: &Envelope) -> v1::Message {
-    let progress = &message.progress;
-    v1::Message {
+pub(crate) fn of(message: &Message) -> Result<v1::Message, Refusal> {
+    let (progress, envelope) = (&message.progress, message.envelope()?);
+    Ok(v1::Message {
         id: message.id.to_string(),
         to: envelope.to.e164().to_owned(),
         state: v1::MessageState::from(progress.state()).into(),
@@ -29,5 +25,5 @@ pub(crate) fn with_envelope(message: &Message, envelope: &Envelope) -> v1::Messa
         send_time: Some(timestamp(message.send_at)),
         expire_time: Some(timestamp(message.expires_at)),
         replay_of: message.replay_of.map(|id| id.to_string()).unwrap_or_default(),
-    }
+    })
 }

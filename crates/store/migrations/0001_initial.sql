@@ -31,7 +31,15 @@ CREATE TABLE api_keys (
     revoked_at timestamptz
 );
 
--- One row, raised by every change to the three tables above. Each process polls it.
+-- What an operator has stopped for now.
+CREATE TABLE pauses (
+    kind text NOT NULL CHECK (kind IN ('channel', 'app', 'template')),
+    name text NOT NULL,
+    paused_at timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (kind, name)
+);
+
+-- One row, raised by every change to the four tables above. Each process polls it.
 CREATE TABLE config_generation (
     only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
     generation bigint NOT NULL
@@ -73,6 +81,7 @@ CREATE TABLE pending (
     updated_at timestamptz NOT NULL,
     revision integer NOT NULL,
     -- What is due: a category to send in, 'lease', 'doubt/<account>' or 'receipt/<account>'.
+    -- In '<category>/<gate>' it waits for that gate to open, and is due when it expires.
     lane text NOT NULL,
     state text NOT NULL CHECK (state IN ('QUEUED', 'SENDING', 'SUBMITTED')),
     -- The attempts and what is known of them. The state is derived from these.
@@ -139,6 +148,27 @@ CREATE TABLE dead_letters (
     push_kind text,
     -- Sealed: what could not be read.
     payload bytea
+);
+
+-- The next two are unlogged, since what they hold is soon learnt again after a crash.
+
+-- The workers that are running. They divide each account's rate and concurrency among them.
+CREATE UNLOGGED TABLE workers (
+    id uuid PRIMARY KEY,
+    joined_at timestamptz NOT NULL,
+    seen_at timestamptz NOT NULL,
+    report json NOT NULL
+);
+
+-- What came of the calls that began in each slot of the quality window.
+CREATE UNLOGGED TABLE channel_tallies (
+    channel text NOT NULL,
+    slot timestamptz NOT NULL,
+    accepted bigint NOT NULL,
+    throttled bigint NOT NULL,
+    delivered bigint NOT NULL,
+    delivery_millis bigint NOT NULL,
+    PRIMARY KEY (channel, slot)
 );
 
 -- Each LATERAL ... LIMIT 1 forces a look-up by key. Left free, the planner picks a full scan while

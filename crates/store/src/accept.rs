@@ -36,7 +36,7 @@ impl Store {
         let query = sqlx::query(include_str!("../sql/find_requests.sql")).bind(hashes);
         let rows = self.fetch(query).await?;
         let entry = |row| {
-            let message = Message::from_row(row)?;
+            let message = Message::from_row(row, self.keyring())?;
             Ok((message.request_hash, (row.try_get("content_hash")?, message)))
         };
         rows.iter().map(entry).collect()
@@ -46,6 +46,10 @@ impl Store {
     pub async fn insert(&self, new: &[NewMessage<'_>]) -> Result<Vec<Option<Message>>> {
         let messages = new.iter().map(|new| self.prepare(new)).collect::<Result<Vec<_>>>()?;
         let facts = new.iter().map(|new| to_json(&new.progress)).collect::<Result<Vec<_>>>()?;
+        let seal = |(new, message): (&NewMessage<'_>, &Message)| {
+            self.keyring().seal(message.id.uuid(), new.envelope.to_json()?.as_bytes())
+        };
+        let envelopes = new.iter().zip(&messages).map(seal).collect::<Result<Vec<_>>>()?;
         let query = sqlx::query(include_str!("../sql/insert_messages_if_new.sql"))
             .bind(column(&messages, |m| m.id.uuid()))
             .bind(column(&messages, |m| m.phone_hash))
@@ -61,7 +65,7 @@ impl Store {
             .bind(column(&messages, |m| m.template.as_str()))
             .bind(column(&messages, |m| m.category.as_str()))
             .bind(facts)
-            .bind(column(&messages, |m| m.envelope.as_slice()))
+            .bind(envelopes)
             .bind(column(&messages, |m| m.params.as_deref()));
         let rows = self.fetch(query).await?;
         let stored =
@@ -71,7 +75,6 @@ impl Store {
 
     fn prepare(&self, new: &NewMessage<'_>) -> Result<Message> {
         let id = Uuid::now_v7();
-        let seal = |json: String| self.keyring().seal(id, json.as_bytes());
         Ok(Message {
             id: MessageId::from_uuid(id),
             app: new.subject.app.to_owned(),
@@ -89,8 +92,8 @@ impl Store {
             progress: new.progress.clone(),
             handset: History::default(),
             handset_is_busy: false,
-            envelope: seal(to_json(&(new.envelope.to.e164(), &new.envelope.request_id))?)?,
-            params: Some(seal(to_json(new.params)?)?),
+            envelope: Some(new.envelope.clone()),
+            params: Some(self.keyring().seal(id, to_json(new.params)?.as_bytes())?),
             stored: Stored {
                 progress: new.progress.clone(),
                 due: Some((Lane::send(new.subject.category), new.due_at)),

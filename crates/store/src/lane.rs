@@ -27,7 +27,10 @@ impl Lane {
             Self(format!("{kind}/{account}"))
         };
         match task {
-            Task::Send => Self::send(message.category),
+            Task::Send => match message.progress.gate() {
+                Some(gate) => Self(format!("{}/{gate}", message.category.as_str())),
+                None => Self::send(message.category),
+            },
             Task::ReclaimLease => Self::lease(),
             Task::SettleDoubt(claim) => at_vendor("doubt", claim),
             Task::ChaseReceipt(claim) => at_vendor("receipt", claim),
@@ -37,6 +40,11 @@ impl Lane {
     /// The account that is to be asked about the messages in this lane, if it is such a lane.
     pub fn account_to_ask(&self) -> Option<&str> {
         self.0.strip_prefix("doubt/").or_else(|| self.0.strip_prefix("receipt/"))
+    }
+
+    /// What its messages wait for, if they are parked ones of this category.
+    pub fn gate(&self, category: Category) -> Option<&str> {
+        self.0.strip_prefix(category.as_str())?.strip_prefix('/')
     }
 
     pub(crate) fn name(&self) -> &str {

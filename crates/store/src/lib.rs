@@ -10,12 +10,15 @@ mod keys;
 mod lane;
 mod message;
 mod open;
+mod pauses;
 mod progress;
+mod quality;
 mod replies;
 mod search;
 mod snapshot;
 mod time;
 mod watch;
+mod workers;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -33,6 +36,7 @@ pub use keyring::{Hash, Keyring};
 pub use keys::ApiKey;
 pub use lane::Lane;
 pub use message::{Envelope, Message};
+pub use pauses::{PauseKind, Pauses};
 pub use replies::Reply;
 pub use search::MessageFilter;
 pub use snapshot::Snapshot;
@@ -40,6 +44,7 @@ use sqlx::postgres::{PgArguments, PgRow};
 use sqlx::{PgPool, Postgres};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout};
+pub use workers::{ChannelReport, Report, WORKER_LAPSE};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -55,7 +60,7 @@ pub struct Store {
 struct Shared {
     /// Connections that only login codes use.
     reserved: PgPool,
-    /// One connection for the poll, so that a busy pool does not look like an outage.
+    /// One connection for the polls, so that a busy pool does not look like an outage.
     control: PgPool,
     keyring: Keyring,
     snapshot: ArcSwap<Snapshot>,
@@ -67,6 +72,7 @@ struct Shared {
     up_since: AtomicI64,
     postgres: Dependency,
     finished: Counter,
+    tallies: quality::Unwritten,
 }
 
 impl Store {

@@ -22,6 +22,17 @@ pub struct Envelope {
     pub request_id: String,
 }
 
+impl Envelope {
+    pub(crate) fn to_json(&self) -> Result<String> {
+        to_json(&(self.to.e164(), &self.request_id))
+    }
+
+    fn from_json(plain: Vec<u8>) -> Option<Self> {
+        let (to, request_id) = serde_json::from_slice(&plain).ok()?;
+        Some(Self { to: PhoneNumber::from_stored(to), request_id })
+    }
+}
+
 /// Change `progress` or `handset`, then [`Store::save`](crate::Store::save) it.
 #[derive(Clone, Debug)]
 pub struct Message {
@@ -43,7 +54,8 @@ pub struct Message {
     pub handset: History,
     /// Whether another message to this number is in a vendor call.
     pub handset_is_busy: bool,
-    pub(crate) envelope: Vec<u8>,
+    /// None if it cannot be opened.
+    pub(crate) envelope: Option<Envelope>,
     pub(crate) params: Option<Vec<u8>>,
     pub(crate) stored: Stored,
 }
@@ -59,7 +71,8 @@ pub(crate) struct Stored {
 }
 
 impl Message {
-    pub(crate) fn from_row(row: &PgRow) -> Result<Self> {
+    pub(crate) fn from_row(row: &PgRow, keyring: &Keyring) -> Result<Self> {
+        let id = row.try_get("id")?;
         let moment = |name| row.try_get::<Ts, _>(name).map(|at| at.0);
         let maybe = |name| row.try_get::<Option<Ts>, _>(name).map(|at| at.map(|at| at.0));
         let progress: Progress = from_json(row.try_get("facts")?)?;
@@ -67,7 +80,7 @@ impl Message {
         let history: Option<&str> = row.try_get("handset_history")?;
         let handset: History = history.map(from_json).transpose()?.unwrap_or_default();
         Ok(Self {
-            id: MessageId::from_uuid(row.try_get("id")?),
+            id: MessageId::from_uuid(id),
             app: row.try_get("app")?,
             template: row.try_get("template")?,
             template_version: row.try_get("template_version")?,
@@ -84,7 +97,7 @@ impl Message {
             progress: progress.clone(),
             handset: handset.clone(),
             handset_is_busy: row.try_get("handset_is_busy")?,
-            envelope: row.try_get("envelope")?,
+            envelope: keyring.open(id, row.try_get("envelope")?).ok().and_then(Envelope::from_json),
             params: row.try_get("params")?,
             stored: Stored {
                 progress,
@@ -95,11 +108,8 @@ impl Message {
         })
     }
 
-    pub fn envelope(&self, keyring: &Keyring) -> Result<Envelope> {
-        let plain = keyring.open(self.id.uuid(), &self.envelope)?;
-        let (to, request_id) =
-            serde_json::from_slice(&plain).map_err(|_| Error::Unreadable("an envelope"))?;
-        Ok(Envelope { to: PhoneNumber::from_stored(to), request_id })
+    pub fn envelope(&self) -> Result<&Envelope> {
+        self.envelope.as_ref().ok_or(Error::Unreadable("an envelope"))
     }
 
     /// None for a login code that is final: its parameters have been erased.
@@ -107,6 +117,11 @@ impl Message {
         let Some(sealed) = &self.params else { return Ok(None) };
         let plain = keyring.open(self.id.uuid(), sealed)?;
         serde_json::from_slice(&plain).map_err(|_| Error::Unreadable("parameters"))
+    }
+
+    /// Where it is stored. None once it is final.
+    pub fn lane(&self) -> Option<&Lane> {
+        self.stored.due.as_ref().map(|(lane, _)| lane)
     }
 
     pub fn subject(&self) -> Subject<'_> {

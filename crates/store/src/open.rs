@@ -32,6 +32,7 @@ impl Store {
         let (settings, health) = (process.settings.clone(), process.health.clone());
         let store = process.unless_signalled(Self::open(&settings, &health)).await??;
         process.spawn_support(store.clone().keep_polling());
+        process.spawn_support(store.clone().keep_writing_tallies());
         process.spawn_support(store.clone().keep_adding_partitions());
         Ok(store)
     }
@@ -66,6 +67,7 @@ impl Store {
             up_since: AtomicI64::new(0),
             postgres: health.dependency("postgres"),
             finished: telemetry::counter("hongyan_finished", "Messages that reached a final state"),
+            tallies: Default::default(),
         };
         let pool = pool(&options, settings.database_connections.get().into());
         let store = Self { pool, shared: Arc::new(shared) };

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use hongyan_core::template::LONGEST_TTL;
 use hongyan_core::{MessageId, Moment};
 use hongyan_runtime::telemetry::KeyValue;
 use sqlx::Row;
@@ -35,8 +36,17 @@ impl Store {
 
     /// Reads the messages that have been due for longest in a lane.
     pub async fn load_due(&self, lane: &Lane, limit: usize) -> Result<Vec<Message>> {
+        self.load_due_by(lane, self.now(), limit).await
+    }
+
+    /// Reads the first messages at a gate, which are those that expire soonest.
+    pub async fn load_parked(&self, lane: &Lane, limit: usize) -> Result<Vec<Message>> {
+        self.load_due_by(lane, self.now() + LONGEST_TTL * 2, limit).await
+    }
+
+    async fn load_due_by(&self, lane: &Lane, by: Moment, limit: usize) -> Result<Vec<Message>> {
         let query = sqlx::query(include_str!("../sql/load_due.sql"));
-        self.load_with(query.bind(lane).bind(Ts(self.now())).bind(limit as i64)).await
+        self.load_with(query.bind(lane).bind(Ts(by)).bind(limit as i64)).await
     }
 
     /// Reads the latest messages to each of these numbers.
@@ -48,7 +58,9 @@ impl Store {
     async fn load_with(&self, query: Query<'_>) -> Result<Vec<Message>> {
         // A row that cannot be read must not hold up those read with it.
         let readable = |row: &PgRow| {
-            Message::from_row(row).inspect_err(|error| error.log("read a message")).ok()
+            Message::from_row(row, self.keyring())
+                .inspect_err(|error| error.log("read a message"))
+                .ok()
         };
         let messages: Vec<_> = self.fetch(query).await?.iter().filter_map(readable).collect();
         // The gateway may have had a new catalog a moment before this process.
@@ -129,6 +141,9 @@ impl Store {
                     let category = KeyValue::new("category", message.category.as_str());
                     let state = KeyValue::new("state", message.progress.state().as_str());
                     self.shared.finished.add(1, &[category, state]);
+                }
+                for (attempt, news) in message.progress.news(&message.stored.progress, now) {
+                    self.tally(attempt, news);
                 }
                 message.revision += 1;
                 message.updated_at = now;

@@ -47,6 +47,7 @@ impl Store {
             sql.push(" AND message.state = ").push_bind(state.as_str());
         }
         sql.push(" ORDER BY candidate.id DESC LIMIT ").push_bind(limit as i64);
-        self.fetch(sql.build()).await?.iter().map(Message::from_row).collect()
+        let rows = self.fetch(sql.build()).await?;
+        rows.iter().map(|row| Message::from_row(row, self.keyring())).collect()
     }
 }

@@ -3,19 +3,22 @@ use std::collections::{BTreeMap, HashMap};
 use hongyan_core::catalog::Catalog;
 use hongyan_core::lifecycle::{OnDoubt, Terms};
 use hongyan_core::limits::Rules;
+use hongyan_core::routing::Traffic;
 use hongyan_core::template::Template;
 use sqlx::{PgPool, Row};
 
-use crate::{Error, Hash, Message, Result, STATEMENT_TIMEOUT, fetch};
+use crate::time::Ts;
+use crate::{Error, Hash, Message, Pauses, Result, STATEMENT_TIMEOUT, fetch};
 
-/// The catalog and the apps' keys, as they were at one time.
+/// The catalog, the pauses and the apps' keys, as they were at one time.
 pub struct Snapshot {
-    /// Rises with every change to either.
+    /// Rises with every change to any of them.
     pub generation: i64,
     pub revision: i64,
     pub source: String,
     pub catalog: Catalog,
     pub rules: Rules,
+    pub pauses: Pauses,
     versions: HashMap<String, BTreeMap<i32, Template>>,
     apps_by_key: HashMap<Hash, String>,
 }
@@ -29,6 +32,7 @@ impl Snapshot {
             source: String::new(),
             rules: catalog.rules(),
             catalog,
+            pauses: Pauses::default(),
             versions: HashMap::new(),
             apps_by_key: HashMap::new(),
         }
@@ -52,6 +56,10 @@ impl Snapshot {
         }
         for row in read("SELECT secret_hash, app FROM api_keys WHERE revoked_at IS NULL").await? {
             snapshot.apps_by_key.insert(row.try_get(0)?, row.try_get(1)?);
+        }
+        for row in read("SELECT kind, name, paused_at FROM pauses").await? {
+            let names = snapshot.pauses.0.entry(row.try_get(0)?).or_default();
+            names.insert(row.try_get(1)?, row.try_get::<Ts, _>(2)?.0);
         }
         Ok(snapshot)
     }
@@ -84,6 +92,23 @@ impl Snapshot {
         self.versions.get(&message.template)?.get(&message.template_version)
     }
 
+    pub fn traffic_of<'a>(&'a self, message: &'a Message) -> Option<Traffic<'a>> {
+        Some(Traffic {
+            app: &message.app,
+            template_name: &message.template,
+            template: self.template_of(message)?,
+            to: message.envelope().ok().map(|envelope| &envelope.to),
+        })
+    }
+
+    /// The channels that can carry it, as its route lists them.
+    fn channels_of(&self, message: &Message) -> Option<Vec<&str>> {
+        match &message.progress.test_of {
+            Some(channel) => Some(vec![self.catalog.channels.get_key_value(channel)?.0]),
+            None => Some(self.catalog.route(self.traffic_of(message)?)?.channels),
+        }
+    }
+
     pub fn terms_of(&self, message: &Message) -> Terms<'_> {
         let template = self.template_of(message);
         Terms {
@@ -91,7 +116,7 @@ impl Snapshot {
             expires_at: message.expires_at,
             on_doubt: template.map_or(OnDoubt::Never, Template::on_doubt),
             failover_on_undelivered: template.is_some_and(|it| it.failover_on_undelivered),
-            route: template.map(|it| self.catalog.route(&message.app, it)).unwrap_or_default(),
+            route: self.channels_of(message).unwrap_or_default(),
             policy: &self.catalog.policy,
         }
     }

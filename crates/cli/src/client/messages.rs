@@ -11,7 +11,7 @@ use super::output::{self, Paging, last_word, masked, time};
 use super::{Api, say, when};
 
 #[derive(clap::Args)]
-pub struct Send {
+pub struct Content {
     /// A mobile number, in any usual spelling
     to: String,
     /// A template in the catalog
@@ -22,6 +22,12 @@ pub struct Send {
     /// Giving the same id again returns the first message. The default is random
     #[arg(long, value_name = "ID")]
     request_id: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub struct Send {
+    #[command(flatten)]
+    content: Content,
     /// When to send: a time, or a delay such as 10m
     #[arg(long, value_name = "WHEN", value_parser = when::future)]
     at: Option<Timestamp>,
@@ -41,8 +47,8 @@ fn param(text: &str) -> Result<(String, String), &'static str> {
     Ok((name.to_owned(), value.to_owned()))
 }
 
-impl Send {
-    pub async fn run(self, api: &Api) -> anyhow::Result<()> {
+impl Content {
+    pub fn request(self) -> anyhow::Result<v1::SendMessageRequest> {
         let mut params = BTreeMap::new();
         for (name, value) in self.params {
             ensure!(
@@ -50,25 +56,39 @@ impl Send {
                 "the parameter {name:?} is given twice"
             );
         }
-        let request = v1::SendMessageRequest {
+        Ok(v1::SendMessageRequest {
             request_id: self.request_id.unwrap_or_else(|| uuid::Uuid::new_v4().to_string()),
             to: self.to,
             template: self.template,
             params,
+            ..Default::default()
+        })
+    }
+}
+
+impl Send {
+    pub async fn run(self, api: &Api) -> anyhow::Result<()> {
+        let request = v1::SendMessageRequest {
             send_time: self.at,
             ttl: self.ttl.map(|ttl| ttl.0.try_into()).transpose()?,
-            ..Default::default()
+            ..self.content.request()?
         };
         let answer = api.messages().send_message(api.as_app(request)?).await?.into_inner();
-        let mut message = answer.message.unwrap_or_default();
+        let message = answer.message.unwrap_or_default();
         if self.wait {
-            message = follow(api, message, self.timeout.0, |_| {}).await?;
+            see_delivered(api, message, self.timeout).await
+        } else {
+            show(api, &message)
         }
-        show(api, &message)?;
-        let state = state_of(&message);
-        ensure!(!self.wait || message.state() == MessageState::Delivered, "the message is {state}");
-        Ok(())
     }
+}
+
+/// Shows how the message ends, and fails unless it is delivered in time.
+pub async fn see_delivered(api: &Api, message: Message, patience: Period) -> anyhow::Result<()> {
+    let message = follow(api, message, patience.0, |_| {}).await?;
+    show(api, &message)?;
+    ensure!(message.state() == MessageState::Delivered, "the message is {}", state_of(&message));
+    Ok(())
 }
 
 /// Polls until the message is final or time is up, and tells `seen` of each state on the way.

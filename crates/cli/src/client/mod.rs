@@ -1,11 +1,14 @@
 //! The commands that call a running gateway.
 
 pub mod catalog;
+pub mod channels;
 pub mod dead_letters;
 pub mod keys;
 pub mod messages;
 mod output;
+pub mod pauses;
 pub mod replies;
+pub mod routes;
 mod when;
 
 use std::time::Duration;
@@ -16,6 +19,7 @@ use hongyan_proto::v1::admin_service_client::AdminServiceClient;
 use hongyan_proto::v1::dead_letter_service_client::DeadLetterServiceClient;
 use hongyan_proto::v1::message_service_client::MessageServiceClient;
 use hongyan_proto::v1::reply_service_client::ReplyServiceClient;
+use hongyan_proto::v1::routing_service_client::RoutingServiceClient;
 pub use output::say;
 use tonic::transport::{Channel, Endpoint};
 use tonic::{Request, Status};
@@ -64,6 +68,11 @@ pub struct Api {
 }
 
 impl Connection {
+    /// For a command that reads a message which may be any app's.
+    pub fn without_app_key(self) -> Self {
+        Self { api_key: None, ..self }
+    }
+
     pub fn open(self) -> anyhow::Result<Api> {
         let address = self.addr.trim().trim_start_matches("http://");
         let endpoint = Endpoint::from_shared(format!("http://{address}"))
@@ -112,6 +121,10 @@ impl Api {
 
     pub fn replies(&self) -> ReplyServiceClient<Channel> {
         ReplyServiceClient::new(self.channel.clone()).max_decoding_message_size(LARGEST_ANSWER)
+    }
+
+    pub fn routing(&self) -> RoutingServiceClient<Channel> {
+        RoutingServiceClient::new(self.channel.clone()).max_decoding_message_size(LARGEST_ANSWER)
     }
 
     /// A request with the app's key, or with the admin key if that is all there is.

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use crate::Period;
+use crate::routing::{Price, PriceRule};
 
 /// A login at a vendor.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -52,12 +53,23 @@ pub struct Channel {
     pub account: String,
     /// The number or name that it sends from, where the vendor asks for one.
     pub sender: Option<String>,
+    /// For a segment, where none of `prices` applies.
+    pub price: Option<Price>,
+    #[serde(default)]
+    pub prices: Vec<PriceRule>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Vendor {
     Aliyun,
+}
+
+impl fmt::Display for Vendor {
+    /// As the catalog names it.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
 }
 
 /// Where a secret is found. The catalog is stored and shown, so it never holds one.

@@ -38,6 +38,10 @@ impl Catalog {
                 // These two say the same as leaving the key out.
                 Value::Boolean(false) => {}
                 Value::Array(items) if items.is_empty() => {}
+                Value::Array(items) if items.iter().all(Value::is_table) => {
+                    let numbered = items.into_iter().enumerate();
+                    open.extend(numbered.map(|(index, item)| (format!("{path}[{index}]"), item)));
+                }
                 value => drop(values.insert(path, value.to_string())),
             }
         }

@@ -1,4 +1,4 @@
-//! The catalog: apps, vendor accounts, channels, templates and limit rules.
+//! The catalog: apps, vendor accounts, channels, templates, routes and limit rules.
 
 mod account;
 mod diff;
@@ -14,6 +14,7 @@ pub use policy::{LimiterDown, Policy};
 use serde::{Deserialize, Serialize};
 
 use crate::limits::{Allowance, Quota, Rate, Rule, Rules, Zone};
+use crate::routing::{Carriers, Route};
 use crate::template::Template;
 
 pub const LARGEST_CATALOG: usize = 1 << 20;
@@ -26,6 +27,8 @@ pub struct Catalog {
     pub accounts: BTreeMap<String, Account>,
     pub channels: BTreeMap<String, Channel>,
     pub templates: BTreeMap<String, Template>,
+    pub routes: Vec<Route>,
+    pub carriers: Carriers,
     pub limits: BTreeMap<String, Rule>,
 }
 
@@ -33,7 +36,7 @@ pub struct Catalog {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct App {
-    /// The channels that it may use, best first.
+    /// The channels that it may use. Where no route says otherwise, the best comes first.
     pub channels: Vec<String>,
     /// Messages a second.
     pub rate: Option<u32>,
@@ -112,12 +115,6 @@ impl Catalog {
             zone: self.policy.quota_zone.clone().unwrap_or_else(Zone::shanghai),
         });
         Allowance { name: format!("app:{app_name}"), rate, quota }
-    }
-
-    /// The channels that can carry `template` for `app`, best first.
-    pub fn route<'a>(&'a self, app: &str, template: &Template) -> Vec<&'a str> {
-        let channels = self.apps.get(app).into_iter().flat_map(|app| &app.channels);
-        channels.filter(|name| template.channels.contains_key(*name)).map(String::as_str).collect()
     }
 }
 

@@ -25,6 +25,8 @@ pub struct Policy {
     pub receipt_query_after: Period,
     /// When to stop waiting for a receipt.
     pub receipt_timeout: Period,
+    /// How far back a channel's quality is measured.
+    pub quality_window: Period,
     pub when_limiter_down: BTreeMap<Category, LimiterDown>,
 }
 
@@ -39,6 +41,7 @@ impl Default for Policy {
             doubt_timeout: Period::secs(10 * 60),
             receipt_query_after: Period::secs(60),
             receipt_timeout: Period::secs(72 * 3600),
+            quality_window: Period::secs(10 * 60),
             when_limiter_down: BTreeMap::new(),
         }
     }

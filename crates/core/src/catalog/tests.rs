@@ -54,13 +54,3 @@ fn the_difference_lists_changed_values_only() {
         }]
     );
 }
-
-#[test]
-fn a_route_keeps_the_apps_order_and_skips_channels_without_the_template() {
-    let catalog = Catalog::parse(DEMO).unwrap();
-    let mut template = catalog.templates["promo"].clone();
-    assert_eq!(catalog.route("demo", &template), ["primary", "backup"]);
-    template.channels.remove("primary");
-    assert_eq!(catalog.route("demo", &template), ["backup"]);
-    assert!(catalog.route("stranger", &template).is_empty());
-}

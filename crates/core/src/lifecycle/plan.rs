@@ -15,7 +15,6 @@ pub const MOST_RETRIES: usize = 10;
 /// Bounds what is stored, even for attempts that use no retry.
 const MOST_ATTEMPTS: usize = 32;
 pub(super) const SHORTEST_HOLD: Duration = Duration::from_secs(1);
-const LONGEST_HOLD: Duration = Duration::from_secs(30);
 
 /// What to do when a vendor may or may not have a message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,7 +58,7 @@ pub struct Due {
 }
 
 /// What a worker with a free slot should do with a message that is due to be sent.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Dispatch<'a> {
     Attempt {
         channel: &'a str,
@@ -75,6 +74,8 @@ pub enum Dispatch<'a> {
         reason: &'static str,
         until: Moment,
     },
+    /// None of these channels is available.
+    AwaitAny(Vec<&'a str>),
 }
 
 /// Spreads a pause by ±20%. The claim is random and stored, so every process gets one result.
@@ -107,38 +108,30 @@ impl Progress {
         availability: impl Fn(&str) -> Availability,
         now: Moment,
     ) -> Dispatch<'a> {
-        let repeat = self.repeat_due(terms, now).filter(|(.., at)| *at <= now).and_then(
-            |(attempt, channel, _)| match availability(channel) {
-                Availability::Unavailable => None,
-                it => Some(Dispatch::Repeat {
+        if let Some((attempt, channel, at)) = self.repeat_due(terms, now) {
+            return match availability(channel) {
+                it if it == Availability::Unavailable || at > now => {
+                    Dispatch::Hold { reason: "IN_DOUBT", until: now + SHORTEST_HOLD }
+                }
+                it => Dispatch::Repeat {
                     channel,
                     claim: attempt.claim,
                     probe: it == Availability::Probe,
-                }),
-            },
-        );
-        if self.repeat_due(terms, now).is_some() {
-            return repeat
-                .unwrap_or(Dispatch::Hold { reason: "IN_DOUBT", until: now + SHORTEST_HOLD });
+                },
+            };
         }
         let retry_at = self.retry_at(terms);
         let may_retry = retry_at.is_some_and(|at| at <= now);
-        let choice = (self.serving(terms))
-            .map(|channel| (self.last_use_of(channel), channel, availability(channel)))
-            .filter(|(used, _, it)| {
-                *it != Availability::Unavailable && (used.is_none() || may_retry)
-            })
-            .min_by_key(|(used, ..)| *used);
-        if let Some((_, channel, availability)) = choice {
-            return Dispatch::Attempt { channel, probe: availability == Availability::Probe };
-        }
-        match retry_at {
-            Some(until) if until > now => Dispatch::Hold { reason: "RETRYING", until },
-            _ => {
-                // Looking less often as it ages keeps a long outage from becoming database load.
-                let pause = (now.since(terms.send_at) / 10).clamp(SHORTEST_HOLD, LONGEST_HOLD);
-                Dispatch::Hold { reason: "NO_CHANNEL_AVAILABLE", until: now + pause }
+        let mut candidates: Vec<_> =
+            self.serving(terms).filter(|it| may_retry || self.last_use_of(it).is_none()).collect();
+        candidates.sort_by_key(|channel| self.last_use_of(channel));
+        let mut open = candidates.iter().map(|channel| (*channel, availability(channel)));
+        match (open.find(|(_, it)| *it != Availability::Unavailable), retry_at) {
+            (Some((channel, it)), _) => {
+                Dispatch::Attempt { channel, probe: it == Availability::Probe }
             }
+            (None, Some(until)) if until > now => Dispatch::Hold { reason: "RETRYING", until },
+            (None, _) => Dispatch::AwaitAny(candidates),
         }
     }
 
@@ -183,6 +176,9 @@ impl Progress {
     fn plan_send(&self, terms: &Terms<'_>, now: Moment) -> Result<Due, Ending> {
         if now >= terms.expires_at {
             return Err(Ending::Expired);
+        }
+        if self.test_of.is_some() && !self.attempts.is_empty() {
+            return Err(Ending::Settled);
         }
         if terms.route.is_empty() {
             return Err(Ending::Blocked("NO_ROUTE".into()));

@@ -3,6 +3,7 @@ use serde::{Deserialize, Serialize};
 use super::attempt::{Standing, is_default};
 use super::{Answer, Attempt, Finding, Outcome, Receipt};
 use crate::Moment;
+use crate::routing::quality::Tally;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum State {
@@ -63,6 +64,12 @@ pub struct Progress {
     /// Why it was last held back, and until when.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) hold: Option<(String, Moment)>,
+    /// The queue that it waits in, where the hold has no set end.
+    #[serde(default, skip_serializing_if = "is_default")]
+    gate: Option<String>,
+    /// It tests this channel: one attempt, whatever the routes, pauses and breakers say.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub test_of: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) ending: Option<Ending>,
     /// It replays a message that may have arrived.
@@ -75,6 +82,10 @@ impl Progress {
     pub fn replay(&self) -> Self {
         let repeats_doubtful = self.repeats_doubtful || self.attempts.iter().any(may_have_arrived);
         Self { repeats_doubtful, ..Self::default() }
+    }
+
+    pub fn test(channel: &str) -> Self {
+        Self { test_of: Some(channel.to_owned()), ..Self::default() }
     }
 
     pub fn state(&self) -> State {
@@ -138,6 +149,24 @@ impl Progress {
         }
     }
 
+    /// What has been learnt about each attempt since `before`, for its channel's quality.
+    pub fn news(&self, before: &Self, now: Moment) -> impl Iterator<Item = (&Attempt, Tally)> {
+        use Standing::*;
+        let news = move |attempt: &Attempt| {
+            let (was, is) =
+                (before.attempt(attempt.claim).map(Attempt::standing), attempt.standing());
+            let became = |any: &[Standing]| {
+                u64::from(any.contains(&is) && !was.is_some_and(|was| any.contains(&was)))
+            };
+            let (accepted, delivered) =
+                (became(&[Submitted, Delivered, Undelivered]), became(&[Delivered]));
+            // On our own clock: vendors' times are coarse, and may be wrong.
+            let delivery_millis = delivered * now.since(attempt.started_at).as_millis() as u64;
+            Tally { accepted, delivered, delivery_millis, throttled: 0 }
+        };
+        self.attempts.iter().map(move |it| (it, news(it))).filter(|it| it.1 != Tally::default())
+    }
+
     pub fn record_answer(&mut self, claim: u32, answer: Answer) {
         let Answer { outcome, at, .. } = answer;
         let Some(attempt) = self.attempt_mut(claim) else { return };
@@ -175,13 +204,13 @@ impl Progress {
     }
 
     pub fn begin(&mut self, attempt: Attempt) {
-        self.hold = None;
+        (self.hold, self.gate) = (None, None);
         self.attempts.push(attempt);
     }
 
     /// Puts an attempt that is in doubt in flight again.
     pub fn repeat(&mut self, claim: u32, lease_until: Moment) {
-        self.hold = None;
+        (self.hold, self.gate) = (None, None);
         if let Some(attempt) = self.attempt_mut(claim) {
             (attempt.answer, attempt.lease_until) = (None, lease_until);
             attempt.repeats += 1;
@@ -199,7 +228,24 @@ impl Progress {
 
     /// Puts the next attempt off. Should the message expire first, this is its reason.
     pub fn hold(&mut self, reason: &str, until: Moment) {
-        self.hold = Some((reason.to_owned(), until));
+        (self.hold, self.gate) = (Some((reason.to_owned(), until)), None);
+    }
+
+    /// Holds it until it expires, unless it is let out of the queue at `gate` first.
+    pub fn park(&mut self, reason: &str, gate: String, expires_at: Moment) {
+        self.hold(reason, expires_at);
+        self.gate = Some(gate);
+    }
+
+    /// Makes a parked message due. It keeps its reason, in case it has expired.
+    pub fn unpark(&mut self) {
+        if let (Some(_), Some((_, until))) = (self.gate.take(), &mut self.hold) {
+            *until = Moment::default();
+        }
+    }
+
+    pub fn gate(&self) -> Option<&str> {
+        self.gate.as_deref()
     }
 
     /// Stops further attempts. The first ending stands.

@@ -68,6 +68,10 @@ impl Story {
                 self.progress.hold(reason, until);
                 None
             }
+            Dispatch::AwaitAny(_) => {
+                self.progress.park("NO_CHANNEL_AVAILABLE", "gate".into(), Moment::default() + TTL);
+                None
+            }
             Dispatch::Repeat { channel, claim, .. } => {
                 self.progress.repeat(claim, self.now + self.policy.lease.0);
                 Some(format!("{channel} again"))
@@ -177,6 +181,7 @@ fn a_ten_minute_outage_spends_no_attempts() {
     while it.now.millis() < 600_000 {
         it.availability = Availability::Unavailable;
         assert_eq!(it.claim(), None);
+        it.progress.unpark();
         it.availability = Availability::Probe;
         it.send(NotSent);
         it.availability = Availability::Ready;
@@ -192,6 +197,14 @@ fn a_message_that_expires_while_held_says_what_held_it() {
     it.progress.hold("PHONE_DAILY_LIMIT", it.now + TTL * 5);
     assert_eq!(it.ends(), (State::Expired, "PHONE_DAILY_LIMIT"));
     assert_eq!(it.now, Moment::default() + TTL);
+}
+
+#[test]
+fn a_test_of_a_channel_makes_one_attempt_and_leaves_no_dead_letter() {
+    let mut it = Story { progress: Progress::test("a"), ..story(OnDoubt::Check, &["a"]) };
+    it.send(ChannelFault);
+    assert_eq!(it.ends(), (State::Failed, "NOT_SENT"));
+    assert!(!it.progress.is_dead_letter());
 }
 
 #[test]

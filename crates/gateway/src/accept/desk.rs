@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hongyan_core::limits::{Check, Exceeded, Shortage, Subject, Window};
+use hongyan_core::routing::Traffic;
 use hongyan_core::{Category, Moment, Refusal, RefusalKind, segments};
 use hongyan_limiter::{Batch, Limiter, Verdict};
 use hongyan_runtime::telemetry::{Counter, KeyValue};
@@ -77,7 +78,7 @@ impl Desk {
         for (order, outcome) in open {
             *outcome = known.get(&order.request_hash).map(|(content_hash, first)| {
                 if *content_hash == order.content_hash {
-                    return Ok(view::with_envelope(first, &order.envelope));
+                    return view::of(first);
                 }
                 let message = "this request_id has been used for a different message";
                 let conflict = Refusal::new(RefusalKind::Conflict, "REQUEST_ID_REUSED", message);
@@ -100,6 +101,13 @@ impl Desk {
                 Refusal::invalid("UNKNOWN_TEMPLATE", message)
             })?;
         let text = template.render(&order.params, &order.envelope.to)?;
+        let (app, to) = (&order.app, Some(&order.envelope.to));
+        let traffic = Traffic { app, template_name: &order.template, template, to };
+        if order.progress.test_of.is_none() && snapshot.catalog.route(traffic).is_none() {
+            let message = "no route takes this template to this number; `hongyan route explain` \
+                           says why";
+            return Err(Refusal::new(RefusalKind::Precondition, "NO_ROUTE", message));
+        }
         let send_at = order.send_time.map_or(now, |at| at.max(now));
         let kafka_goes_first = send_at == now && self.announcer.is_carrying();
         Ok(NewMessage {
@@ -187,9 +195,9 @@ impl Desk {
         let count = stored.iter().flatten().count() as u64;
         self.accepted.add(count, &[KeyValue::new("category", self.category.as_str())]);
         let mut pointers = Vec::new();
-        for ((index, new), message) in places.into_iter().zip(&new).zip(stored) {
+        for (index, message) in places.into_iter().zip(stored) {
             let Some(message) = message else { continue };
-            outcomes[index] = Some(Ok(view::with_envelope(&message, new.envelope)));
+            outcomes[index] = Some(view::of(&message));
             if message.send_at <= now {
                 let phone_hash = message.phone_hash.bytes();
                 pointers.push(Pointer { id: message.id, category: message.category, phone_hash });

@@ -9,6 +9,7 @@ use hongyan_store::{Envelope, Hash, Message, Store};
 
 const LONGEST_ID: usize = 128;
 const FURTHEST_AHEAD: Duration = Duration::from_secs(35 * 86_400);
+const TEST_TTL: Duration = Duration::from_secs(60);
 /// Far more than 500 characters can take. It bounds what waits in memory to be checked.
 const LARGEST_PARAMS: usize = 8 * 1024;
 
@@ -78,6 +79,13 @@ impl Order {
         })
     }
 
+    /// Makes it a test of `channel`. That is other content than a plain send, or another's test.
+    pub fn testing(self, store: &Store, channel: &str) -> Self {
+        let parts = [&self.content_hash.bytes(), channel.as_bytes()];
+        let content_hash = store.keyring().hash("test", parts);
+        Self { content_hash, ttl: Some(TEST_TTL), progress: Progress::test(channel), ..self }
+    }
+
     /// Sends a dead letter again. Its identity comes from the old message, so twice is once.
     pub fn replaying(store: &Store, old: &Message) -> Result<Self, Refusal> {
         let keyring = store.keyring();
@@ -88,7 +96,7 @@ impl Order {
         Ok(Self {
             app: old.app.clone(),
             template: old.template.clone(),
-            envelope: old.envelope(keyring)?,
+            envelope: old.envelope()?.clone(),
             params: old.params(keyring)?.ok_or_else(erased)?,
             send_time: None,
             ttl: None,

@@ -1,11 +1,14 @@
 //! The checks that span several keys, which the types alone cannot make.
 
+mod routes;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::{Account, App, Catalog, Problem};
 use crate::Period;
 use crate::lifecycle::MOST_RETRIES;
+use crate::routing::Traffic;
 use crate::template::{LONGEST_TEXT, LONGEST_TTL, Params, Template, is_unsendable};
 
 const MOST_RULES: usize = 32;
@@ -21,6 +24,7 @@ pub(super) fn problems(catalog: &Catalog) -> Vec<Problem> {
         review.known(&format!("{key}.account"), [&channel.account], "accounts", &catalog.accounts);
     });
     review.each("templates", &catalog.templates, Review::template);
+    review.routes();
     review.each("limits", &catalog.limits, |review, key, rule| {
         if let (false, Err(cause)) = (rule.disabled, rule.measure()) {
             review.report(key, cause);
@@ -52,12 +56,16 @@ impl Review<'_> {
     ) {
         for (name, entry) in entries {
             let key = format!("{section}.{name}");
-            // Names go into URLs, Redis keys and metric labels as they are.
-            let plain = name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'));
-            if !plain || !(1..=64).contains(&name.len()) {
-                self.report(&key, "a name is 1 to 64 ASCII letters, digits, `_` and `-`");
-            }
+            self.name(&key, name);
             check(self, &key, entry);
+        }
+    }
+
+    /// Names go into URLs, Redis keys and metric labels as they are.
+    fn name(&mut self, key: &str, name: &str) {
+        let plain = name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'));
+        if !plain || !(1..=64).contains(&name.len()) {
+            self.report(key, "a name is 1 to 64 ASCII letters, digits, `_` and `-`");
         }
     }
 
@@ -87,6 +95,7 @@ impl Review<'_> {
             ("settling_time", policy.settling_time),
             ("receipt_query_after", policy.receipt_query_after),
             ("receipt_timeout", policy.receipt_timeout),
+            ("quality_window", policy.quality_window),
         ] {
             if period < Period::secs(1) {
                 self.report(format!("policy.{key}"), "must be at least 1s");
@@ -144,9 +153,16 @@ impl Review<'_> {
         self.known(&format!("{key}.apps"), &template.apps, "apps", &catalog.apps);
         let mapped = template.channels.keys();
         self.known(&format!("{key}.channels"), mapped, "channels", &catalog.channels);
+        let template_name = key.strip_prefix("templates.").unwrap_or(key);
         for app in template.apps.iter().filter(|app| catalog.apps.contains_key(*app)) {
-            if catalog.route(app, template).is_empty() {
-                let cause = format!("none of these channels is open to the app {app:?}");
+            if catalog.route(Traffic { app, template_name, template, to: None }).is_none() {
+                let cause = match catalog.routes.is_empty() {
+                    true => format!("none of these channels is open to the app {app:?}"),
+                    false => format!(
+                        "no route takes the app {app:?} to one of these; a last route with only a \
+                         name would use the app's own channels"
+                    ),
+                };
                 self.report(format!("{key}.channels"), cause);
             }
         }

@@ -1,0 +1,177 @@
+//! One worker's part of an account's rate and concurrency, and who gets it first.
+
+use std::time::Duration;
+
+use crate::{Category, Moment};
+
+/// Each category needs this much more of the rate to have built up than the one before it. So a
+/// category with a backlog takes every turn before the next sees it, and codes find some in reserve.
+const HEAD_START: f64 = 0.05;
+/// What notifications and marketing each get of the rate, however much else is waiting.
+const FLOOR: f64 = 0.05;
+/// The share of calls at once that only login codes may use.
+const RESERVED_FOR_CODES: f64 = 0.2;
+/// A category that was refused a place for a call keeps later ones out for this long.
+const TURN_KEPT: Duration = Duration::from_millis(300);
+
+const SLOW_DOWN: f64 = 0.7;
+const SPEED_UP: f64 = 1.25;
+const SLOWEST: f64 = 5.0;
+const SECOND: Duration = Duration::from_secs(1);
+/// With no throttling for this long, an account with no stated rate is unlimited again.
+const FORGOTTEN_AFTER: Duration = Duration::from_secs(30);
+
+/// What one worker may use of an account. None is no limit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Limits {
+    pub rate: Option<u32>,
+    pub concurrency: Option<u32>,
+}
+
+/// A worker's place among those that are running.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rank {
+    pub index: u32,
+    pub workers: u32,
+}
+
+impl Limits {
+    /// The parts of all ranks add up to the whole. A worker with no rank gets nothing.
+    pub fn part_for(self, rank: Option<Rank>) -> Self {
+        let part = |whole: u32| {
+            let rank = rank.filter(|rank| rank.index < rank.workers);
+            rank.map_or(0, |it| whole / it.workers + u32::from(it.index < whole % it.workers))
+        };
+        Self { rate: self.rate.map(part), concurrency: self.concurrency.map(part) }
+    }
+}
+
+/// Counts events a second, with a memory of about a second.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Meter {
+    per_second: f64,
+    at: Moment,
+}
+
+impl Meter {
+    pub fn count(&mut self, now: Moment) {
+        *self = Self { per_second: self.per_second(now) + 1.0, at: now };
+    }
+
+    pub fn per_second(&self, now: Moment) -> f64 {
+        self.per_second * (-now.since(self.at).as_secs_f64()).exp()
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Pacer {
+    limits: Limits,
+    /// Turns that have built up. It is below zero after a turn under the floor.
+    turns: f64,
+    filled_at: Moment,
+    slowed: Option<Slowed>,
+    calls: Meter,
+    in_flight: [u32; 3],
+    served_at: [Moment; 3],
+    crowded_out_at: [Moment; 3],
+}
+
+#[derive(Debug)]
+struct Slowed {
+    rate: f64,
+    throttled_at: Moment,
+}
+
+impl Pacer {
+    pub fn set_limits(&mut self, limits: Limits) {
+        self.limits = limits;
+    }
+
+    pub fn is_limited(&self) -> bool {
+        self.limits != Limits::default() || self.slowed.is_some()
+    }
+
+    pub fn in_flight(&self, category: Category) -> u32 {
+        self.in_flight[category.index()]
+    }
+
+    /// The rate that throttling has brought it down to, while that is below the stated one.
+    pub fn slowed_to(&self, now: Moment) -> Option<f64> {
+        let slowed = self.slowed.as_ref()?;
+        let quiet = now.since(slowed.throttled_at);
+        let rate = slowed.rate * SPEED_UP.powf(quiet.saturating_sub(SECOND).as_secs_f64());
+        let holds = self.limits.rate.map_or(quiet < FORGOTTEN_AFTER, |it| rate < f64::from(it));
+        holds.then_some(rate)
+    }
+
+    pub fn rate(&self, now: Moment) -> Option<f64> {
+        self.slowed_to(now).or(self.limits.rate.map(f64::from))
+    }
+
+    /// How many calls of this category could begin now. Asking counts as wanting to.
+    pub fn room(&mut self, category: Category, now: Moment) -> u32 {
+        let index = category.index();
+        if self.slowed_to(now).is_none() {
+            self.slowed = None;
+        }
+        let rate = self.rate(now);
+        let patience = rate.map_or(1.0, |rate| 1.0 / (rate * FLOOR));
+        let starving = index > 0 && now.since(self.served_at[index]).as_secs_f64() >= patience;
+
+        let by_rate = rate.map_or(u32::MAX, |rate| {
+            let most = if rate > 0.0 { 1.0 + rate * HEAD_START * 3.0 } else { 0.0 };
+            self.turns = (self.turns + now.since(self.filled_at).as_secs_f64() * rate).min(most);
+            self.filled_at = self.filled_at.max(now);
+            // After a lull, the floor must not add to a burst that has just been made.
+            let under_floor = starving && self.turns >= 0.0 && rate > 0.0;
+            ((self.turns - rate * HEAD_START * index as f64) as u32).max(under_floor.into())
+        });
+        let by_concurrency = self.limits.concurrency.map_or(u32::MAX, |most| {
+            let reserved = (f64::from(most) * RESERVED_FOR_CODES).ceil() as u32;
+            let reserved = if index == 0 || most == 1 { 0 } else { reserved };
+            let free = (most - reserved).saturating_sub(self.in_flight.iter().sum());
+            if free == 0 {
+                self.crowded_out_at[index] = now;
+            }
+            let yields = self.crowded_out_at[..index].iter().any(|at| now.since(*at) < TURN_KEPT);
+            if yields { free.min(starving.into()) } else { free }
+        });
+        by_rate.min(by_concurrency)
+    }
+
+    /// Takes a turn and a place for a call, if there is room.
+    pub fn take(&mut self, category: Category, now: Moment) -> bool {
+        if self.room(category, now) == 0 {
+            return false;
+        }
+        self.turns -= f64::from(self.rate(now).is_some());
+        self.in_flight[category.index()] += 1;
+        self.served_at[category.index()] = now;
+        self.crowded_out_at[category.index()] = Moment::default();
+        true
+    }
+
+    pub fn call_began(&mut self, now: Moment) {
+        self.calls.count(now);
+    }
+
+    /// Frees the place. The turn comes back too if no call was made.
+    pub fn give_back(&mut self, category: Category, called: bool) {
+        let in_flight = &mut self.in_flight[category.index()];
+        *in_flight = in_flight.saturating_sub(1);
+        self.turns += f64::from(!called);
+    }
+
+    /// Slows down, at most once a second, since the calls of one burst are all refused together.
+    pub fn throttled(&mut self, now: Moment) {
+        if self.slowed.as_ref().is_some_and(|it| now.since(it.throttled_at) < SECOND) {
+            return;
+        }
+        let before = self.rate(now).unwrap_or(f64::MAX).min(self.calls.per_second(now));
+        let slowest = self.limits.rate.map_or(SLOWEST, |it| SLOWEST.min(f64::from(it) / 2.0));
+        self.slowed = Some(Slowed { rate: (before * SLOW_DOWN).max(slowest), throttled_at: now });
+    }
+}
+
+#[cfg(test)]
+mod tests;

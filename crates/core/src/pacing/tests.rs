@@ -1,0 +1,133 @@
+use Category::*;
+use proptest::prelude::*;
+
+use super::*;
+
+fn at(millis: i64) -> Moment {
+    Moment::from_millis(1_000_000 + millis)
+}
+
+fn pacer(rate: Option<u32>, concurrency: Option<u32>) -> Pacer {
+    Pacer { limits: Limits { rate, concurrency }, ..Pacer::default() }
+}
+
+/// Makes every call that there is room for, each over at once, and counts them.
+fn drain(pacer: &mut Pacer, category: Category, now: Moment) -> u32 {
+    let mut calls = 0;
+    while calls < 1000 && pacer.take(category, now) {
+        pacer.call_began(now);
+        pacer.give_back(category, true);
+        calls += 1;
+    }
+    calls
+}
+
+/// What each of these endless backlogs gets in a span of seconds, asking in turn every 10 ms.
+fn compete<const N: usize>(
+    pacer: &mut Pacer,
+    backlogs: [Category; N],
+    seconds: std::ops::Range<i64>,
+) -> [u32; N] {
+    let mut counts = [0; N];
+    for millis in (seconds.start * 1000..seconds.end * 1000).step_by(10) {
+        for (count, category) in counts.iter_mut().zip(backlogs) {
+            *count += drain(pacer, category, at(millis));
+        }
+    }
+    counts
+}
+
+#[test]
+fn marketing_alone_gets_the_whole_rate_and_a_code_never_waits_for_it() {
+    let mut pacer = pacer(Some(100), None);
+    compete(&mut pacer, [Marketing], 0..1);
+    assert!((999..=1001).contains(&compete(&mut pacer, [Marketing], 1..11)[0]));
+    assert_eq!(drain(&mut pacer, Verification, at(10_990)), 10);
+}
+
+#[test]
+fn earlier_categories_come_first_and_later_ones_keep_a_twentieth() {
+    for backlogs in [[Marketing, Notification], [Marketing, Verification]] {
+        let [later, earlier] = compete(&mut pacer(Some(100), None), backlogs, 0..20);
+        assert!((95..=110).contains(&later) && earlier > 1880, "{later} {earlier}");
+    }
+    let [codes, notices, promotions] = compete(&mut pacer(Some(100), None), Category::ALL, 0..20);
+    assert!(codes > 1780 && notices > 90 && promotions > 90, "{codes} {notices} {promotions}");
+}
+
+#[test]
+fn codes_have_places_for_calls_that_nothing_else_can_take() {
+    let mut pacer = pacer(None, Some(10));
+    assert_eq!((0..20).filter(|_| pacer.take(Marketing, at(0))).count(), 8);
+    assert!(!pacer.take(Notification, at(0)));
+    assert_eq!((0..20).filter(|_| pacer.take(Verification, at(0))).count(), 2);
+}
+
+#[test]
+fn a_freed_place_goes_to_the_earlier_category_unless_the_later_is_starving() {
+    let mut pacer = pacer(None, Some(1));
+    assert!(pacer.take(Marketing, at(0)) && !pacer.take(Verification, at(10)));
+    pacer.give_back(Marketing, true);
+    assert!(!pacer.take(Marketing, at(20)) && pacer.take(Verification, at(30)));
+    assert!(!pacer.take(Verification, at(1000)));
+    pacer.give_back(Verification, true);
+    assert!(pacer.take(Marketing, at(1010)));
+}
+
+#[test]
+fn a_turn_that_led_to_no_call_is_not_lost() {
+    let mut pacer = pacer(Some(1), None);
+    assert!(pacer.take(Verification, at(0)) && !pacer.take(Verification, at(0)));
+    pacer.give_back(Verification, false);
+    assert!(pacer.take(Verification, at(0)));
+}
+
+#[test]
+fn throttling_slows_it_once_a_second_and_quiet_brings_it_back() {
+    let mut pacer = pacer(Some(100), None);
+    compete(&mut pacer, [Marketing], 0..10);
+    (0..5).for_each(|_| pacer.throttled(at(10_000)));
+    assert!((64..=71).contains(&compete(&mut pacer, [Marketing], 10..11)[0]));
+    compete(&mut pacer, [Marketing], 11..14);
+    assert_eq!(pacer.slowed_to(at(14_000)), None);
+    assert!((99..=101).contains(&compete(&mut pacer, [Marketing], 14..15)[0]));
+}
+
+#[test]
+fn an_account_with_no_stated_rate_is_slowed_from_what_it_was_doing() {
+    let mut pacer = pacer(None, None);
+    (0..500).for_each(|call| pacer.call_began(at(call * 10)));
+    pacer.throttled(at(5000));
+    assert!((65.0..75.0).contains(&pacer.slowed_to(at(5000)).unwrap()));
+    assert_eq!(pacer.room(Marketing, at(36_000)), u32::MAX);
+}
+
+proptest! {
+    #![proptest_config(crate::seeded())]
+
+    #[test]
+    fn the_workers_parts_add_up_to_the_whole(whole in 1..10_000_u32, workers in 1..40_u32) {
+        let limits = Limits { rate: Some(whole), concurrency: None };
+        let parts = (0..workers).map(|index| limits.part_for(Some(Rank { index, workers })));
+        prop_assert_eq!(parts.map(|it| it.rate.unwrap()).sum::<u32>(), whole);
+        prop_assert_eq!(limits.part_for(None), Limits { rate: Some(0), concurrency: None });
+    }
+
+    #[test]
+    fn no_span_of_time_holds_more_than_the_rate_and_a_small_burst(
+        rate in 0..300_u32,
+        asks in prop::collection::vec((0..400_i64, 0..3_usize), 1..60),
+    ) {
+        let (mut pacer, mut now, mut made) = (pacer(Some(rate), None), 0, Vec::new());
+        for (pause, category) in asks {
+            now += pause;
+            made.push((now, drain(&mut pacer, Category::ALL[category], at(now))));
+            let mut calls = 0;
+            for (since, count) in made.iter().rev() {
+                calls += count;
+                let allowed = f64::from(rate) * ((now - since) as f64 / 1000.0 + 0.15);
+                prop_assert!(f64::from(calls) <= allowed + f64::from(rate.min(1) * 2) + 1e-6);
+            }
+        }
+    }
+}

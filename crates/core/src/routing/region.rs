@@ -1,0 +1,65 @@
+//! The parts of a number that routes and prices match on.
+
+use serde::{Deserialize, Serialize};
+
+use crate::PhoneNumber;
+use crate::phone::undecorated;
+
+/// A two-letter code of ISO 3166.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Country(phonenumber::country::Id);
+
+impl Country {
+    pub fn of(number: &PhoneNumber) -> Option<Self> {
+        if number.mainland_digits().is_some() {
+            return Some(Self(phonenumber::country::CN));
+        }
+        phonenumber::parse(None, number.e164()).ok()?.country().id().map(Self)
+    }
+
+    /// Whether the number is in one of `countries`, or that list is empty.
+    pub fn allow(countries: &[Self], number: &PhoneNumber) -> bool {
+        countries.is_empty() || Self::of(number).is_some_and(|it| countries.contains(&it))
+    }
+}
+
+impl TryFrom<String> for Country {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let unknown = |_| format!("{text:?} is not a country's two letters, such as CN, HK or GB");
+        text.trim().to_uppercase().parse().map(Self).map_err(unknown)
+    }
+}
+
+impl From<Country> for String {
+    fn from(country: Country) -> Self {
+        country.0.as_ref().to_owned()
+    }
+}
+
+/// The start of a number in E.164.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Prefix(String);
+
+impl Prefix {
+    pub fn starts(&self, number: &PhoneNumber) -> bool {
+        number.e164().starts_with(&self.0)
+    }
+}
+
+impl TryFrom<String> for Prefix {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let bare = undecorated(&text);
+        // Bare digits are refused, since 138 could be in mainland China or under +1.
+        let digits = bare.strip_prefix('+').or_else(|| bare.strip_prefix("00"));
+        digits
+            .filter(|it| !it.is_empty() && it.bytes().all(|byte| byte.is_ascii_digit()))
+            .map(|digits| Self(format!("+{digits}")))
+            .ok_or("a prefix is + and the country code, then digits, such as \"+86138\"")
+    }
+}

@@ -1,0 +1,82 @@
+//! This worker's part of each account's rate and concurrency.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use hongyan_core::catalog::{Account, Catalog};
+use hongyan_core::pacing::{Limits, Pacer, Rank};
+use hongyan_core::{Category, Moment};
+use parking_lot::Mutex;
+
+pub(crate) struct Pacers {
+    /// The most calls of one category that one account may hold.
+    seats: u32,
+    /// The worker's rank, and until when the others are sure to respect it.
+    rank: Mutex<Option<(Rank, Moment)>>,
+    by_account: Mutex<HashMap<String, Arc<Mutex<Pacer>>>>,
+}
+
+/// Leave for one call. Dropping it frees its place, and its turn too if the call was never made.
+pub(crate) struct Pass {
+    pacer: Arc<Mutex<Pacer>>,
+    category: Category,
+    called: bool,
+}
+
+impl Pacers {
+    pub fn new(seats: u32) -> Self {
+        Self { seats, rank: Mutex::default(), by_account: Mutex::default() }
+    }
+
+    pub fn set_rank(&self, rank: Rank, until: Moment) {
+        *self.rank.lock() = Some((rank, until));
+    }
+
+    pub fn of(&self, name: &str, account: &Account, now: Moment) -> Arc<Mutex<Pacer>> {
+        let rank = self.rank.lock().filter(|(_, until)| now < *until).map(|(rank, _)| rank);
+        let limits = Limits { rate: account.rate, concurrency: account.concurrency };
+        let pacer = self.by_account.lock().entry(name.to_owned()).or_default().clone();
+        pacer.lock().set_limits(limits.part_for(rank));
+        pacer
+    }
+
+    /// How many calls could begin now.
+    pub fn room(&self, pacer: &Mutex<Pacer>, category: Category, now: Moment) -> usize {
+        let mut pacer = pacer.lock();
+        pacer.room(category, now).min(self.seats.saturating_sub(pacer.in_flight(category))) as usize
+    }
+
+    pub fn take(&self, pacer: Arc<Mutex<Pacer>>, category: Category, now: Moment) -> Option<Pass> {
+        let mut locked = pacer.lock();
+        let granted = locked.in_flight(category) < self.seats && locked.take(category, now);
+        drop(locked);
+        granted.then(|| Pass { pacer, category, called: false })
+    }
+
+    pub fn are_idle(&self) -> bool {
+        let is_idle = |pacer: &Pacer| Category::ALL.iter().all(|it| pacer.in_flight(*it) == 0);
+        self.by_account.lock().values().all(|pacer| is_idle(&pacer.lock()))
+    }
+
+    /// Forgets the accounts that have left the catalog.
+    pub fn review(&self, catalog: &Catalog) {
+        self.by_account.lock().retain(|name, _| catalog.accounts.contains_key(name));
+    }
+}
+
+impl Pass {
+    pub fn call_began(&mut self, now: Moment) {
+        self.called = true;
+        self.pacer.lock().call_began(now);
+    }
+
+    pub fn throttled(&self, now: Moment) {
+        self.pacer.lock().throttled(now);
+    }
+}
+
+impl Drop for Pass {
+    fn drop(&mut self) {
+        self.pacer.lock().give_back(self.category, self.called);
+    }
+}

@@ -1,0 +1,69 @@
+//! What a worker shares with the others through the database: its presence and channels' quality.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use hongyan_core::routing::Strategy;
+use hongyan_store::{Report, WORKER_LAPSE};
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
+
+use crate::Worker;
+
+const REPORT_EVERY: Duration = Duration::from_millis(500);
+/// A newcomer leaves limited accounts alone until the others have made room for it.
+const NOTICE: Duration = Duration::from_secs(1);
+const READ_QUALITY_EVERY: Duration = Duration::from_secs(1);
+
+/// Goes on until the last call has ended, since the others then take over this worker's part.
+pub(crate) async fn keep_reporting(worker: Arc<Worker>, stopping: CancellationToken) {
+    let (id, store) = (Uuid::now_v7(), &worker.store);
+    while !(stopping.is_cancelled() && worker.pacers.are_idle()) {
+        let asked_at = store.now();
+        match store.report_worker(id, &worker.report()).await {
+            Ok((rank, joined_at)) => {
+                let is_counted = asked_at.since(joined_at) >= NOTICE;
+                let until = if is_counted { asked_at + WORKER_LAPSE } else { asked_at };
+                worker.pacers.set_rank(rank, until);
+            }
+            Err(error) => tracing::debug!(%error, "could not report to the other workers"),
+        }
+        match stopping.is_cancelled() {
+            true => sleep(REPORT_EVERY / 5).await,
+            false => drop(stopping.run_until_cancelled(sleep(REPORT_EVERY)).await),
+        }
+    }
+    // If this fails, the row lapses.
+    let _ = store.remove_worker(id).await;
+}
+
+pub(crate) async fn keep_reading_quality(worker: Arc<Worker>) {
+    loop {
+        let routes = &worker.store.snapshot().catalog.routes;
+        if routes.iter().any(|route| route.strategy == Strategy::Quality) {
+            match worker.store.tallies().await {
+                Ok(tallies) => *worker.tallies.lock() = tallies,
+                Err(error) => error.log("read channels' quality"),
+            }
+        }
+        sleep(READ_QUALITY_EVERY).await;
+    }
+}
+
+impl Worker {
+    fn report(&self) -> Report {
+        let (catalog, now) = (&self.store.snapshot().catalog, self.store.now());
+        let mut report = self.breakers.report(now);
+        for (name, channel) in &catalog.channels {
+            let Some(account) = catalog.accounts.get(&channel.account) else { continue };
+            let entry = report.entry(name.clone()).or_default();
+            entry.fault = self.accounts.fault(&channel.account).or(entry.fault.take());
+            let pacer = self.pacers.of(&channel.account, account, now);
+            let pacer = pacer.lock();
+            entry.allowed_per_second = pacer.rate(now);
+            entry.is_slowed = pacer.slowed_to(now).is_some();
+        }
+        report
+    }
+}

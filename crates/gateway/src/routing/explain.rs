@@ -1,0 +1,65 @@
+use hongyan_core::routing::{Choice, Country, Traffic};
+use hongyan_core::{PhoneNumber, Refusal};
+use hongyan_proto::v1;
+
+use super::{Channels, app_and_template};
+
+impl Channels {
+    pub(super) fn explain(
+        &self,
+        app: &str,
+        template_name: &str,
+        to: &PhoneNumber,
+    ) -> Result<v1::ExplainRouteResponse, Refusal> {
+        let catalog = &self.snapshot.catalog;
+        let (app, template) = app_and_template(&self.snapshot, app, template_name)?;
+        let traffic = Traffic { app, template_name, template, to: Some(to) };
+        let passed_routes = catalog.try_routes(traffic).map_while(|(route, choice)| {
+            Some(v1::PassedRoute { name: route.name.clone(), key: choice.err()?.into() })
+        });
+        let unrouted = v1::ExplainRouteResponse {
+            app: app.into(),
+            country: Country::of(to).map(String::from).unwrap_or_default(),
+            carrier: catalog.carriers.of(to).unwrap_or_default().into(),
+            passed_routes: passed_routes.collect(),
+            reason: "NO_ROUTE".into(),
+            ..Default::default()
+        };
+        let Some(choice) = catalog.route(traffic) else { return Ok(unrouted) };
+
+        let channels = self.route_channels(&choice, traffic);
+        let all_skipped = channels.iter().all(|channel| !channel.skipped.is_empty());
+        let paused = self.snapshot.pauses.holding(app, template_name);
+        let reason = paused.or(all_skipped.then_some("NO_CHANNEL_AVAILABLE"));
+        Ok(v1::ExplainRouteResponse {
+            route: choice.route.name.clone(),
+            strategy: choice.route.strategy.as_str().into(),
+            channels,
+            reason: reason.unwrap_or_default().into(),
+            ..unrouted
+        })
+    }
+
+    /// Those in use, best first, and then those that are skipped.
+    fn route_channels(&self, choice: &Choice<'_>, traffic: Traffic<'_>) -> Vec<v1::RouteChannel> {
+        let catalog = &self.snapshot.catalog;
+        let price = |channel: &str| catalog.price(channel, traffic);
+        let skipped = |channel: &str| {
+            catalog.obstacle(channel, traffic).or(self.skipped(channel, traffic.template_name))
+        };
+        let mut in_use = choice.clone();
+        in_use.channels.retain(|channel| skipped(channel).is_none());
+        let mut shares = in_use.shares(price, |channel| self.tally(channel));
+        shares.sort_by(|a, b| b.1.total_cmp(&a.1));
+
+        let listed = catalog.listed_channels(choice.route, traffic.app).iter();
+        let others = listed.filter(|it| skipped(it).is_some()).map(|it| (it.as_str(), 0.0));
+        let view = |(name, share): (&str, f64)| v1::RouteChannel {
+            name: name.into(),
+            share,
+            price: price(name).map(String::from).unwrap_or_default(),
+            skipped: skipped(name).unwrap_or_default().into(),
+        };
+        shares.into_iter().chain(others).map(view).collect()
+    }
+}

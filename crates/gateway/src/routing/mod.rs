@@ -1,0 +1,158 @@
+//! The operator's levers on channels and routes.
+
+mod explain;
+mod status;
+
+use hongyan_core::template::Template;
+use hongyan_core::{Refusal, RefusalKind};
+use hongyan_proto::v1::routing_service_server::RoutingService;
+use hongyan_proto::{timestamp, v1};
+use hongyan_store::{PauseKind, Snapshot};
+use status::Channels;
+use tonic::Request;
+
+use crate::accept::{Order, parse_number};
+use crate::server::overloaded;
+use crate::{Gateway, Reply, answer};
+
+const KINDS: [(v1::PauseKind, PauseKind); 3] = [
+    (v1::PauseKind::Channel, PauseKind::Channel),
+    (v1::PauseKind::App, PauseKind::App),
+    (v1::PauseKind::Template, PauseKind::Template),
+];
+
+#[tonic::async_trait]
+impl RoutingService for Gateway {
+    async fn list_channels(
+        &self,
+        request: Request<v1::ListChannelsRequest>,
+    ) -> Reply<v1::ListChannelsResponse> {
+        answer(async {
+            self.for_admin(request).await?;
+            Ok(Channels::read(&self.store).await?.list())
+        })
+        .await
+    }
+
+    async fn explain_route(
+        &self,
+        request: Request<v1::ExplainRouteRequest>,
+    ) -> Reply<v1::ExplainRouteResponse> {
+        answer(async {
+            let request = self.for_admin(request).await?;
+            let to = parse_number("to", &request.to)?;
+            Channels::read(&self.store).await?.explain(&request.app, &request.template, &to)
+        })
+        .await
+    }
+
+    async fn test_channel(
+        &self,
+        request: Request<v1::TestChannelRequest>,
+    ) -> Reply<v1::TestChannelResponse> {
+        answer(async {
+            let v1::TestChannelRequest { channel, request_id, to, template, params, app } =
+                self.for_admin(request).await?;
+            let snapshot = self.store.refresh().await?;
+            require_known(&snapshot, PauseKind::Channel, &channel)?;
+            let (app, known) = app_and_template(&snapshot, &app, &template)?;
+            if !known.channels.contains_key(&channel) {
+                let message = format!("the template {template:?} has no channels.{channel}");
+                return Err(Refusal::new(RefusalKind::Precondition, "NO_ROUTE", message));
+            }
+            let request =
+                v1::SendMessageRequest { request_id, to, template, params, ..Default::default() };
+            let order = Order::from_request(&self.store, app, request)?;
+            let order = order.testing(&self.store, &channel);
+            let message = self.intake.accept(vec![Ok(order)]).await.pop().ok_or_else(overloaded)?;
+            Ok(v1::TestChannelResponse { message: Some(message?) })
+        })
+        .await
+    }
+
+    async fn pause(&self, request: Request<v1::PauseRequest>) -> Reply<v1::PauseResponse> {
+        answer(async {
+            let request = self.for_admin(request).await?;
+            self.set_paused(request.kind(), &request.name, true).await?;
+            Ok(v1::PauseResponse {})
+        })
+        .await
+    }
+
+    async fn resume(&self, request: Request<v1::ResumeRequest>) -> Reply<v1::ResumeResponse> {
+        answer(async {
+            let request = self.for_admin(request).await?;
+            self.set_paused(request.kind(), &request.name, false).await?;
+            Ok(v1::ResumeResponse {})
+        })
+        .await
+    }
+
+    async fn list_pauses(
+        &self,
+        request: Request<v1::ListPausesRequest>,
+    ) -> Reply<v1::ListPausesResponse> {
+        answer(async {
+            self.for_admin(request).await?;
+            let snapshot = self.store.refresh().await?;
+            let pauses = KINDS.into_iter().flat_map(|(shown, kind)| {
+                snapshot.pauses.0.get(&kind).into_iter().flatten().map(move |(name, at)| {
+                    v1::Pause {
+                        kind: shown.into(),
+                        name: name.clone(),
+                        create_time: Some(timestamp(*at)),
+                    }
+                })
+            });
+            Ok(v1::ListPausesResponse { pauses: pauses.collect() })
+        })
+        .await
+    }
+}
+
+impl Gateway {
+    async fn set_paused(
+        &self,
+        kind: v1::PauseKind,
+        name: &str,
+        paused: bool,
+    ) -> Result<(), Refusal> {
+        let (_, kind) = (KINDS.into_iter().find(|(shown, _)| *shown == kind))
+            .ok_or_else(|| Refusal::invalid_field("kind", "is required"))?;
+        let snapshot = self.store.refresh().await?;
+        // A pause outlives its name in the catalog, and must still be possible to end.
+        if !snapshot.pauses.has(kind, name) {
+            require_known(&snapshot, kind, name)?;
+        }
+        self.store.set_paused(kind, name, paused).await?;
+        Ok(self.store.refresh().await.map(drop)?)
+    }
+}
+
+fn require_known(snapshot: &Snapshot, kind: PauseKind, name: &str) -> Result<(), Refusal> {
+    let catalog = &snapshot.catalog;
+    let (is_known, reason, noun) = match kind {
+        PauseKind::Channel => (catalog.channels.contains_key(name), "UNKNOWN_CHANNEL", "channel"),
+        PauseKind::App => (catalog.apps.contains_key(name), "UNKNOWN_APP", "app"),
+        PauseKind::Template => {
+            (catalog.templates.contains_key(name), "UNKNOWN_TEMPLATE", "template")
+        }
+    };
+    let message = || format!("the catalog has no {noun} {:?}", Refusal::quotable(name));
+    if is_known { Ok(()) } else { Err(Refusal::invalid(reason, message())) }
+}
+
+/// With no app given, it is the template's only one.
+fn app_and_template<'a>(
+    snapshot: &'a Snapshot,
+    app: &str,
+    name: &str,
+) -> Result<(&'a str, &'a Template), Refusal> {
+    require_known(snapshot, PauseKind::Template, name)?;
+    let found = snapshot.catalog.templates.get(name).and_then(|template| {
+        let mut apps = template.apps.iter();
+        let app = apps.find(|it| *it == app || (app.is_empty() && template.apps.len() == 1))?;
+        Some((app.as_str(), template))
+    });
+    found.ok_or_else(|| Refusal::invalid_field("app", "give one of the template's apps"))
+}
