@@ -47,7 +47,6 @@ impl Approved {
     }
 
     /// The filled body, or None if the count is wrong.
-    #[allow(dead_code)]
     pub fn fill_positional(&self, values: &[String]) -> Option<String> {
         let names = self.mapping.positions(&self.body);
         let params = names.iter().map(|name| name.to_string()).zip(values.iter().cloned());
@@ -117,7 +116,6 @@ impl Account {
     }
 
     /// The channel that sends from `sender`, for a vendor that is given no template to go by.
-    #[allow(dead_code)]
     pub fn channel_of(&self, sender: &str) -> Option<&str> {
         self.templates.iter().find(|it| it.sender == sender).map(|it| it.channel.as_str())
     }

@@ -73,7 +73,6 @@ impl Faults {
     }
 
     /// For a vendor that accepts such a message, and refuses it in the receipt.
-    #[allow(dead_code)]
     pub fn fail_in_receipt(&mut self, code: &str) {
         (self.receipts, self.receipt_code) = (Some(ReceiptFault::Failed), Some(code.into()));
     }

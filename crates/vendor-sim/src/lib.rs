@@ -1,4 +1,5 @@
-//! Simulated vendors. They speak the real protocols, check signatures and do not de-duplicate.
+//! Simulated vendors. They speak the real protocols, check signatures and de-duplicate only where
+//! the real one does.
 
 mod accounts;
 mod aliyun;
@@ -7,8 +8,10 @@ mod faults;
 mod handset;
 mod ledger;
 mod listener;
+mod montnets;
 mod pusher;
 mod queues;
+mod ronglian;
 mod vendor;
 
 use std::collections::{BTreeMap, HashSet};

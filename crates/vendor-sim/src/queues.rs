@@ -22,7 +22,6 @@ impl Queues {
         queue.drain(..queue.len().saturating_sub(CAPACITY));
     }
 
-    #[allow(dead_code)]
     pub fn take(&self, account: &Account, kind: PushKind, most: usize) -> Vec<Value> {
         let mut all = self.0.lock();
         let queue = all.entry((account.login.name.clone(), kind)).or_default();

@@ -21,7 +21,11 @@ use crate::accounts::Account;
 use crate::ledger::Entry;
 
 /// Every vendor, in the order in which they are offered a call.
-const VENDORS: &[(Vendor, &dyn Played)] = &[(Vendor::Aliyun, &crate::aliyun::Aliyun)];
+const VENDORS: &[(Vendor, &dyn Played)] = &[
+    (Vendor::Aliyun, &crate::aliyun::Aliyun),
+    (Vendor::Montnets, &crate::montnets::Montnets),
+    (Vendor::Ronglian, &crate::ronglian::Ronglian),
+];
 
 pub(crate) fn played(vendor: Vendor) -> Option<&'static dyn Played> {
     VENDORS.iter().find(|(known, _)| *known == vendor).map(|(_, played)| *played)

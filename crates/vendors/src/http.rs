@@ -62,6 +62,14 @@ pub(crate) async fn exchange(request: RequestBuilder) -> Result<(StatusCode, Vec
     Ok((response.status(), body))
 }
 
+/// The answer to a pull, unread, or a code for its lack.
+pub(crate) async fn pulled(request: RequestBuilder) -> Result<Vec<u8>, String> {
+    match exchange(request).await.map_err(|failure| failure.code)? {
+        (status, body) if status.is_success() => Ok(body),
+        (status, _) => Err(unreadable(status).code),
+    }
+}
+
 /// What an answer means when its body does not say.
 pub(crate) fn outcome_of(status: StatusCode) -> Outcome {
     match status.as_u16() {

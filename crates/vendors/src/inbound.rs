@@ -126,7 +126,6 @@ pub(crate) enum Entry {
     Report(Report),
     Reply(Reply),
     /// It is well formed and settles nothing, such as a status on the way.
-    #[allow(dead_code)]
     Passing,
 }
 

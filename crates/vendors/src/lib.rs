@@ -2,11 +2,15 @@
 
 mod adapter;
 pub mod aliyun;
+mod beijing;
 mod check;
 pub mod digest;
+mod fields;
 mod http;
 mod inbound;
 mod login;
+mod montnets;
+mod ronglian;
 
 use std::sync::Arc;
 
@@ -22,6 +26,8 @@ pub use crate::http::is_loopback;
 pub fn protocol(vendor: Vendor) -> &'static dyn Protocol {
     match vendor {
         Vendor::Aliyun => &aliyun::Aliyun,
+        Vendor::Montnets => &montnets::Montnets,
+        Vendor::Ronglian => &ronglian::Ronglian,
     }
 }
 

@@ -63,6 +63,8 @@ pub struct Channel {
 #[serde(rename_all = "snake_case")]
 pub enum Vendor {
     Aliyun,
+    Montnets,
+    Ronglian,
 }
 
 impl fmt::Display for Vendor {

@@ -1,0 +1,66 @@
+use hongyan_proto::v1::MessageState;
+use hongyan_tests::notice;
+use serde_json::json;
+
+use super::{Vendor, under};
+
+macro_rules! catalog {
+    ($more:literal) => {
+        concat!(
+            r#"
+            [templates]
+            login_code.channels.tested.id = "1"
+            order_shipped.channels.tested.id = "2"
+            wide.channels.tested.id = "3"
+            wide.channels.tested.order = ["k", "j", "i", "h", "g", "f", "e", "d", "c", "b", "a"]
+
+            [accounts.tested]
+            vendor = "ronglian"
+            credentials = { account_sid = "env:TESTED_ID", auth_token = "env:TESTED_SECRET" }
+            options.app_id = "app1"
+            "#,
+            $more
+        )
+    };
+}
+
+#[tokio::test]
+async fn conforms() {
+    Vendor::new(catalog!("")).conforms().await;
+}
+
+#[tokio::test]
+async fn conforms_when_pulled() {
+    Vendor::new(catalog!("pull = true")).conforms().await;
+}
+
+#[tokio::test]
+async fn a_doubt_is_settled_by_repeating_the_call_and_the_handset_gets_one() {
+    // This much room before midnight in Beijing lets every repeat fall on the first call's day.
+    let until_midnight = 86_400 - (jiff::Timestamp::now().as_second() + 8 * 3600) % 86_400;
+    if until_midnight < 120 {
+        tokio::time::sleep(std::time::Duration::from_secs(until_midnight.unsigned_abs())).await;
+    }
+    let sms = Vendor::new(catalog!("")).start().await;
+
+    let lost_answer = json!({ "submit": "hang_after_accept", "receipts": "never" });
+    let (message, to) = under(&sms, lost_answer, notice).await;
+    let message = sms.api.wait_until(&message, MessageState::Submitted).await;
+    assert_eq!(crate::attempts(&message), ["tested ACCEPTED"]);
+    assert_eq!((&*message.attempts[0].vendor_code, message.possible_duplicate), ("160054", false));
+    assert_eq!(sms.vendors.channels_to(&to).await, ["tested"]);
+
+    let (message, to) = under(&sms, json!({ "submit": "error_5xx" }), notice).await;
+    sms.api.wait_for(&message, |seen| seen.reason == "IN_DOUBT").await;
+    sms.vendors.fault("tested", json!({})).await;
+    let message = sms.api.wait_until(&message, MessageState::Delivered).await;
+    assert_eq!((message.attempts.len(), message.possible_duplicate), (1, false));
+    assert_eq!(sms.vendors.channels_to(&to).await, ["tested"]);
+}
+
+#[tokio::test]
+async fn a_number_abroad_goes_to_the_next_channel() {
+    let sms = Vendor::new(catalog!("")).start().await;
+    let message = sms.api.deliver(notice("+447400123456")).await;
+    assert_eq!(crate::attempts(&message), ["tested NUMBER_NOT_SERVED", "primary ACCEPTED"]);
+}
