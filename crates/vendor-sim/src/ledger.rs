@@ -50,6 +50,11 @@ impl Ledger {
         }
     }
 
+    /// Starts from the newest, which are the ones that senders ask about.
+    pub fn with_vendor_id(&self, id: &str) -> Option<Arc<Entry>> {
+        self.entries.iter().rfind(|entry| entry.vendor_id == id).cloned()
+    }
+
     /// Oldest first.
     pub fn entries(&self, to: Option<&str>) -> Vec<Arc<Entry>> {
         match to {

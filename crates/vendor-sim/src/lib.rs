@@ -5,6 +5,7 @@ mod accounts;
 mod aliyun;
 mod control;
 mod faults;
+mod generic;
 mod handset;
 mod ledger;
 mod listener;
@@ -12,6 +13,7 @@ mod montnets;
 mod pusher;
 mod queues;
 mod ronglian;
+mod twilio;
 mod vendor;
 
 use std::collections::{BTreeMap, HashSet};

@@ -25,6 +25,8 @@ const VENDORS: &[(Vendor, &dyn Played)] = &[
     (Vendor::Aliyun, &crate::aliyun::Aliyun),
     (Vendor::Montnets, &crate::montnets::Montnets),
     (Vendor::Ronglian, &crate::ronglian::Ronglian),
+    (Vendor::Twilio, &crate::twilio::Twilio),
+    (Vendor::Http, &crate::generic::Pigeon),
 ];
 
 pub(crate) fn played(vendor: Vendor) -> Option<&'static dyn Played> {

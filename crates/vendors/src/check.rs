@@ -20,7 +20,8 @@ pub fn validated_catalog(source: &str) -> Result<Catalog, Vec<Problem>> {
             let Some(channel) = catalog.channels.get(channel_name) else { continue };
             let Some(account) = catalog.accounts.get(&channel.account) else { continue };
             let has_sender = mapping.sender_on(channel).is_some();
-            let found = of_mapping(protocol(account.vendor).spec(), template, mapping, has_sender);
+            let spec = protocol(account.vendor).spec_for(account);
+            let found = of_mapping(spec, template, mapping, has_sender);
             problems.extend(found.map(under(format!("templates.{name}.channels.{channel_name}"))));
         }
     }
@@ -30,6 +31,11 @@ pub fn validated_catalog(source: &str) -> Result<Catalog, Vec<Problem>> {
 pub(crate) fn scheme(key: &str, url: &Url, schemes: &[&str]) -> Option<Problem> {
     let cause = || format!("must start with {}://", schemes.join(":// or "));
     (!schemes.contains(&url.scheme())).then(|| Problem::at(key, cause()))
+}
+
+pub(crate) fn no_options(account: &Account) -> Vec<Problem> {
+    let takes_none = |name| Problem::at(format!("options.{name}"), "this vendor has no options");
+    account.options.keys().map(takes_none).collect()
 }
 
 fn of_account(account: &Account) -> Vec<Problem> {
@@ -111,7 +117,7 @@ fn of_mapping(
     ])
 }
 
-fn those_that_hold<const N: usize>(
+pub(crate) fn those_that_hold<const N: usize>(
     checks: [(bool, &'static str, &'static str); N],
 ) -> impl Iterator<Item = Problem> {
     checks.into_iter().filter(|check| check.0).map(|(_, key, cause)| Problem::at(key, cause))

@@ -6,11 +6,13 @@ mod beijing;
 mod check;
 pub mod digest;
 mod fields;
+mod generic;
 mod http;
 mod inbound;
 mod login;
 mod montnets;
 mod ronglian;
+mod twilio;
 
 use std::sync::Arc;
 
@@ -28,6 +30,8 @@ pub fn protocol(vendor: Vendor) -> &'static dyn Protocol {
         Vendor::Aliyun => &aliyun::Aliyun,
         Vendor::Montnets => &montnets::Montnets,
         Vendor::Ronglian => &ronglian::Ronglian,
+        Vendor::Twilio => &twilio::Twilio,
+        Vendor::Http => &generic::Generic,
     }
 }
 
@@ -35,11 +39,14 @@ pub fn protocol(vendor: Vendor) -> &'static dyn Protocol {
 pub trait Protocol: Sync {
     fn spec(&self) -> Spec;
 
+    /// What templates must say to use one account, where its options have a say in that.
+    fn spec_for(&self, _account: &Account) -> Spec {
+        self.spec()
+    }
+
     /// What is wrong with an account, beyond what its [`Spec`] says. Keys start from the account.
     fn check(&self, account: &Account) -> Vec<Problem> {
-        let takes_none =
-            |name| Problem::at(format!("options.{name}"), "this vendor has no options");
-        account.options.keys().map(takes_none).collect()
+        check::no_options(account)
     }
 
     /// Makes the adapter for an account. What a vendor sends unasked goes to `inbox`.

@@ -3,8 +3,10 @@
 //! A vendor's catalog completes the account and the channel `tested`, and maps three templates.
 
 mod aliyun;
+mod generic;
 mod montnets;
 mod ronglian;
+mod twilio;
 
 use hongyan_proto::v1::{Message, MessageState, SendMessageRequest};
 use hongyan_tests::{Platform, code, eventually, free_ports, laid_over, notice, unique_number};

@@ -65,6 +65,9 @@ pub enum Vendor {
     Aliyun,
     Montnets,
     Ronglian,
+    Twilio,
+    /// Any vendor that the account's options describe.
+    Http,
 }
 
 impl fmt::Display for Vendor {

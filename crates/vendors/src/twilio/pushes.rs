@@ -1,0 +1,46 @@
+use hongyan_core::{Moment, PhoneNumber, PushKind};
+
+use super::{OUR_ID, codes};
+use crate::inbound::Entry;
+use crate::{About, Contents, Hook, Reply, Report};
+
+/// The query and the body as one form. Most callbacks settle nothing, and are not worth a write.
+pub(super) fn payload(hook: &Hook<'_>) -> Vec<u8> {
+    let form = [hook.query.as_bytes(), hook.body].join(&b'&');
+    let passing = hook.kind == PushKind::Receipts
+        && field(&form, "MessageStatus").is_some_and(|status| codes::is_on_its_way(&status));
+    if passing { Vec::new() } else { form }
+}
+
+/// Reads one status callback or one reply. Twilio never batches them.
+pub(super) fn read(kind: PushKind, form: &[u8], at: Moment) -> Contents {
+    Contents::of([match kind {
+        PushKind::Receipts => status(form, at),
+        PushKind::Replies => reply(form).map(Entry::Reply),
+    }])
+}
+
+fn field(form: &[u8], name: &str) -> Option<String> {
+    form_urlencoded::parse(form).find(|(key, _)| key == name).map(|(_, value)| value.into_owned())
+}
+
+fn number(form: &[u8], name: &str) -> Option<PhoneNumber> {
+    PhoneNumber::from_international(&field(form, name)?)
+}
+
+fn status(form: &[u8], at: Moment) -> Option<Entry> {
+    let status = field(form, "MessageStatus")?;
+    if codes::is_on_its_way(&status) {
+        return Some(Entry::Passing);
+    }
+    let [ours, sid, error, segments] =
+        [OUR_ID, "MessageSid", "ErrorCode", "NumSegments"].map(|name| field(form, name));
+    Some(Entry::Report(Report {
+        about: About::either(ours.as_deref(), sid.as_deref(), || number(form, "To"))?,
+        receipt: codes::ending(&status, error.as_deref(), segments.as_deref(), at)?,
+    }))
+}
+
+fn reply(form: &[u8]) -> Option<Reply> {
+    Some(Reply::new(number(form, "From")?, &field(form, "Body")?, &field(form, "MessageSid")?))
+}
