@@ -7,12 +7,14 @@ mod control;
 mod faults;
 mod generic;
 mod handset;
+mod huawei;
 mod ledger;
 mod listener;
 mod montnets;
 mod pusher;
 mod queues;
 mod ronglian;
+mod tencent;
 mod twilio;
 mod vendor;
 

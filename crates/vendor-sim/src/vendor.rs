@@ -27,6 +27,8 @@ const VENDORS: &[(Vendor, &dyn Played)] = &[
     (Vendor::Ronglian, &crate::ronglian::Ronglian),
     (Vendor::Twilio, &crate::twilio::Twilio),
     (Vendor::Http, &crate::generic::Pigeon),
+    (Vendor::Tencent, &crate::tencent::Tencent),
+    (Vendor::Huawei, &crate::huawei::Huawei),
 ];
 
 pub(crate) fn played(vendor: Vendor) -> Option<&'static dyn Played> {

@@ -18,6 +18,10 @@ pub fn hmac_sha256(key: impl AsRef<[u8]>, text: impl AsRef<[u8]>) -> hmac::Tag {
     hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, key.as_ref()), text.as_ref())
 }
 
+pub fn hmac_sha256_hex(key: impl AsRef<[u8]>, text: impl AsRef<[u8]>) -> String {
+    hex::encode(hmac_sha256(key, text))
+}
+
 pub fn hmac_sha1(key: impl AsRef<[u8]>, text: impl AsRef<[u8]>) -> hmac::Tag {
     hmac::sign(&hmac::Key::new(hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY, key.as_ref()), text.as_ref())
 }

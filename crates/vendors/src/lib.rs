@@ -8,10 +8,12 @@ pub mod digest;
 mod fields;
 mod generic;
 mod http;
+pub mod huawei;
 mod inbound;
 mod login;
 mod montnets;
 mod ronglian;
+mod tencent;
 mod twilio;
 
 use std::sync::Arc;
@@ -32,6 +34,8 @@ pub fn protocol(vendor: Vendor) -> &'static dyn Protocol {
         Vendor::Ronglian => &ronglian::Ronglian,
         Vendor::Twilio => &twilio::Twilio,
         Vendor::Http => &generic::Generic,
+        Vendor::Tencent => &tencent::Tencent,
+        Vendor::Huawei => &huawei::Huawei,
     }
 }
 

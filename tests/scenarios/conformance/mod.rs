@@ -4,8 +4,10 @@
 
 mod aliyun;
 mod generic;
+mod huawei;
 mod montnets;
 mod ronglian;
+mod tencent;
 mod twilio;
 
 use hongyan_proto::v1::{Message, MessageState, SendMessageRequest};

@@ -68,6 +68,8 @@ pub enum Vendor {
     Twilio,
     /// Any vendor that the account's options describe.
     Http,
+    Tencent,
+    Huawei,
 }
 
 impl fmt::Display for Vendor {
