@@ -7,7 +7,7 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 CARGO_FLAGS = --locked $(if $(RELEASE),--release)
 BINARIES = $(TARGET)/$(if $(RELEASE),release,debug)
 
-.PHONY: help run build test interop lint up down chaos
+.PHONY: help run build test interop lint up down chaos bench
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## \(.*\)/  make \1\t\2/p' Makefile | expand -t 17
@@ -52,3 +52,8 @@ chaos: build ## Send under faults and check the promises (SEED, MESSAGES, FAULTS
 	@$(NEED) postgres redis kafka ps
 	$(TOOL) $(BINARIES)/hongyan-chaos --report .run/chaos.json \
 		$(if $(SEED),--seed $(SEED)) $(if $(MESSAGES),--messages $(MESSAGES)) $(if $(FAULTS),--faults $(FAULTS))
+
+bench: RELEASE := 1
+bench: build ## Measure pacing and priority behind a backlog
+	@$(NEED) postgres redis kafka ps
+	$(TOOL) $(BINARIES)/hongyan-bench

@@ -129,10 +129,10 @@ async fn an_undecodable_record_becomes_a_dead_letter_and_blocks_nothing() {
 #[tokio::test]
 async fn a_peak_waits_in_kafka_while_the_workers_are_saturated() {
     let sms =
-        Platform::cluster().setting("sweep_delay", "1h").setting("concurrency", "32").start().await;
+        Platform::cluster().setting("sweep_delay", "1h").setting("concurrency", "8").start().await;
     sms.gateways_degraded("kafka", false).await;
     sms.process("worker-2").stop().await;
-    sms.vendors.fault_all(json!({"latency_ms": 3000})).await;
+    sms.vendors.fault_all(json!({"latency_ms": 200})).await;
     for _ in 0..2 {
         sms.api.batch((0..1000).map(|_| promo(&unique_number())).collect()).await;
     }

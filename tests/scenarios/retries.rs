@@ -1,5 +1,5 @@
 use hongyan_proto::moment;
-use hongyan_proto::v1::MessageState;
+use hongyan_proto::v1::{ChannelState, MessageState};
 use hongyan_tests::{Platform, code, eventually, notice, unique_number};
 use serde_json::json;
 
@@ -39,6 +39,7 @@ async fn a_refusal_for_the_number_is_final_and_leaves_the_breaker_closed() {
             assert_eq!((&*failed.reason, &*failed.attempts[0].vendor_code), (reason, vendor_code));
         }
     }
+    assert_eq!(sms.admin.channel_status("primary").await.state(), ChannelState::Ready);
     assert!(sms.vendors.ledger().await.is_empty() && dead_letters::open(&sms).await.is_empty());
 }
 

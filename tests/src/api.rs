@@ -5,6 +5,7 @@ use hongyan_proto::v1::admin_service_client::AdminServiceClient;
 use hongyan_proto::v1::dead_letter_service_client::DeadLetterServiceClient;
 use hongyan_proto::v1::message_service_client::MessageServiceClient;
 use hongyan_proto::v1::reply_service_client::ReplyServiceClient;
+use hongyan_proto::v1::routing_service_client::RoutingServiceClient;
 use hongyan_proto::v1::{self, Message, MessageState, SendMessageRequest};
 use tonic::service::Interceptor;
 use tonic::service::interceptor::InterceptedService;
@@ -82,6 +83,15 @@ impl Api {
 
     pub fn dead_letters(&self) -> DeadLetterServiceClient<Keyed> {
         DeadLetterServiceClient::with_interceptor(self.channel.clone(), self.key.clone())
+    }
+
+    pub fn routing(&self) -> RoutingServiceClient<Keyed> {
+        RoutingServiceClient::with_interceptor(self.channel.clone(), self.key.clone())
+    }
+
+    pub async fn channel_status(&self, name: &str) -> v1::ChannelStatus {
+        let answer = self.routing().list_channels(v1::ListChannelsRequest {}).await.unwrap();
+        answer.into_inner().channels.into_iter().find(|it| it.name == name).unwrap()
     }
 
     pub async fn replies_from(&self, from: &str) -> Vec<v1::Reply> {

@@ -63,13 +63,13 @@ pub struct Channel {
 #[serde(rename_all = "snake_case")]
 pub enum Vendor {
     Aliyun,
-    Montnets,
+    Tencent,
+    Huawei,
     Ronglian,
+    Montnets,
     Twilio,
     /// Any vendor that the account's options describe.
     Http,
-    Tencent,
-    Huawei,
 }
 
 impl fmt::Display for Vendor {

@@ -35,10 +35,10 @@ impl Catalog {
                 Value::Table(table) => open.extend(table.into_iter().map(|(key, value)| {
                     (if path.is_empty() { key } else { format!("{path}.{key}") }, value)
                 })),
-                // These two say the same as leaving the key out.
-                Value::Boolean(false) => {}
-                Value::Array(items) if items.is_empty() => {}
-                Value::Array(items) if items.iter().all(Value::is_table) => {
+                // These two say the same as leaving the key out, except perhaps to a vendor.
+                Value::Boolean(false) if !is_option(&path) => {}
+                Value::Array(items) if items.is_empty() && !is_option(&path) => {}
+                Value::Array(items) if !items.is_empty() && items.iter().all(Value::is_table) => {
                     let numbered = items.into_iter().enumerate();
                     open.extend(numbered.map(|(index, item)| (format!("{path}[{index}]"), item)));
                 }
@@ -47,4 +47,8 @@ impl Catalog {
         }
         values
     }
+}
+
+fn is_option(path: &str) -> bool {
+    path.starts_with("accounts.") && path.split('.').nth(2) == Some("options")
 }

@@ -54,3 +54,12 @@ fn the_difference_lists_changed_values_only() {
         }]
     );
 }
+
+#[test]
+fn the_difference_reaches_into_routes_and_vendors_options() {
+    let before = Catalog::parse(&format!("{DEMO}[[routes]]\nname = 'all'")).unwrap();
+    let edited = DEMO.replace("options.app_id", "options.flash = false\noptions.app_id");
+    let after = Catalog::parse(&format!("{edited}[[routes]]\nname = 'all'\nstrategy = 'cost'"));
+    let keys = before.differences(&after.unwrap()).into_iter().map(|it| it.key);
+    assert_eq!(Vec::from_iter(keys), ["accounts.backup.options.flash", "routes[0].strategy"]);
+}
