@@ -27,7 +27,7 @@ test: build ## Run the Rust tests against real PostgreSQL, Redis and Kafka
 	RUST_TEST_THREADS=3 deploy/local/with-servers.sh cargo test --locked --workspace --no-fail-fast $(ARGS)
 
 interop: build ## Run the tests that need other toolchains
-	@$(NEED) postgres redis kafka curl ps grpcurl python
+	@$(NEED) postgres redis kafka curl ps grpcurl python node
 	BINARIES=$(BINARIES) $(TOOL) pytest -q -p no:cacheprovider tests/interop
 
 lint: ## Check format and run the linters

@@ -6,6 +6,7 @@ ROOT=$(cd "$LOCAL/../.." && pwd)
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/hongyan
 KAFKA_JARS=$CACHE/kafka-$(cksum <"$LOCAL/kafka-pom.xml" | cut -d' ' -f1)
 PYTHON_ENV=$CACHE/python-$(cksum <"$ROOT/tests/interop/requirements.txt" | cut -d' ' -f1)
+NODE_PACKAGES=$CACHE/node-$(cksum <"$ROOT/tests/interop/package-lock.json" | cut -d' ' -f1)
 
 PATH=$PATH:$CACHE/bin
 # Debian and Red Hat keep PostgreSQL's server programs off the PATH.

@@ -73,6 +73,16 @@ need() {
                     -r "$ROOT/tests/interop/requirements.txt"
                 touch "$PYTHON_ENV/complete"
             fi ;;
+        node)
+            has node || system_package nodejs nodejs node
+            if [ ! -e "$NODE_PACKAGES/complete" ]; then
+                has npm || system_package npm npm node
+                echo "Installing npm packages into $NODE_PACKAGES"
+                mkdir -p "$NODE_PACKAGES"
+                cp "$ROOT"/tests/interop/package{,-lock}.json "$NODE_PACKAGES"
+                (cd "$NODE_PACKAGES" && npm ci --ignore-scripts --no-audit --no-fund >/dev/null)
+                touch "$NODE_PACKAGES/complete"
+            fi ;;
         buf) has buf || go_tool buf github.com/bufbuild/buf/cmd/buf ;;
         grpcurl) has grpcurl || go_tool grpcurl github.com/fullstorydev/grpcurl/cmd/grpcurl ;;
         ps) has ps || system_package procps procps-ng procps ;;

@@ -4,4 +4,4 @@ set -euo pipefail
 # shellcheck source=deploy/local/common.sh
 . "$(dirname "$0")/common.sh"
 
-PATH=$PYTHON_ENV/bin:$PATH exec "$@"
+NODE_PATH=$NODE_PACKAGES/node_modules PATH=$PYTHON_ENV/bin:$PATH exec "$@"

@@ -29,28 +29,30 @@ fn septets(c: char) -> Option<usize> {
 
 /// Counts the segments of `text` as the handset gets it, signature included.
 pub fn count(text: &str, to: &PhoneNumber) -> u32 {
-    // Mainland carriers bill every script as UCS-2.
-    let encoding = if to.mainland_digits().is_some() { Encoding::Ucs2 } else { Encoding::of(text) };
-    match encoding {
-        Encoding::Gsm7 => pack(text.chars().filter_map(septets), 160, 153),
-        Encoding::Ucs2 => pack(text.chars().map(char::len_utf16), 70, 67),
-    }
+    split(text, to).1.len() as u32
 }
 
 /// Fills segments without splitting an escape or a surrogate pair between two.
-fn pack(widths: impl Iterator<Item = usize> + Clone, alone: usize, joined: usize) -> u32 {
-    if widths.clone().sum::<usize>() <= alone {
-        return 1;
+pub fn split<'a>(text: &'a str, to: &PhoneNumber) -> (Encoding, Vec<&'a str>) {
+    // Mainland carriers bill every script as UCS-2.
+    let encoding = if to.mainland_digits().is_some() { Encoding::Ucs2 } else { Encoding::of(text) };
+    let (width, alone, joined): (fn(char) -> usize, _, _) = match encoding {
+        Encoding::Gsm7 => (|c| septets(c).unwrap_or_default(), 160, 153),
+        Encoding::Ucs2 => (char::len_utf16, 70, 67),
+    };
+    if text.chars().map(width).sum::<usize>() <= alone {
+        return (encoding, vec![text]);
     }
-    let (mut segments, mut used) = (1, 0);
-    for width in widths {
-        if used + width > joined {
-            segments += 1;
-            used = 0;
+    let (mut segments, mut start, mut used) = (Vec::new(), 0, 0);
+    for (place, c) in text.char_indices() {
+        if used + width(c) > joined {
+            segments.push(&text[start..place]);
+            (start, used) = (place, 0);
         }
-        used += width;
+        used += width(c);
     }
-    segments
+    segments.push(&text[start..]);
+    (encoding, segments)
 }
 
 #[cfg(test)]

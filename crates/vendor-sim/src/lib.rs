@@ -14,6 +14,7 @@ mod montnets;
 mod pusher;
 mod queues;
 mod ronglian;
+mod smpp;
 mod tencent;
 mod twilio;
 mod vendor;
@@ -50,6 +51,7 @@ struct Inner {
     endpoints: Mutex<HashSet<Url>>,
     pusher: Pusher,
     queues: queues::Queues,
+    smsc: smpp::Memory,
 }
 
 impl Simulator {
@@ -72,6 +74,7 @@ impl Simulator {
             endpoints: Mutex::default(),
             pusher: Pusher::start(client),
             queues: queues::Queues::default(),
+            smsc: smpp::Memory::default(),
         })))
     }
 

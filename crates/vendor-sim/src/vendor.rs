@@ -30,6 +30,8 @@ const VENDORS: &[(Vendor, &dyn Played)] = &[
     (Vendor::Tencent, &crate::tencent::Tencent),
     (Vendor::Huawei, &crate::huawei::Huawei),
 ];
+const VENDORS: &[(Vendor, &dyn Played)] =
+    &[(Vendor::Aliyun, &crate::aliyun::Aliyun), (Vendor::Smpp, &crate::smpp::Smpp)];
 
 pub(crate) fn played(vendor: Vendor) -> Option<&'static dyn Played> {
     VENDORS.iter().find(|(known, _)| *known == vendor).map(|(_, played)| *played)

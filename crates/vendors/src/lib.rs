@@ -13,6 +13,7 @@ mod inbound;
 mod login;
 mod montnets;
 mod ronglian;
+mod smpp;
 mod tencent;
 mod twilio;
 
@@ -36,6 +37,7 @@ pub fn protocol(vendor: Vendor) -> &'static dyn Protocol {
         Vendor::Http => &generic::Generic,
         Vendor::Tencent => &tencent::Tencent,
         Vendor::Huawei => &huawei::Huawei,
+        Vendor::Smpp => &smpp::Smpp,
     }
 }
 

@@ -7,6 +7,7 @@ mod generic;
 mod huawei;
 mod montnets;
 mod ronglian;
+mod smpp;
 mod tencent;
 mod twilio;
 

@@ -70,6 +70,7 @@ pub enum Vendor {
     Twilio,
     /// Any vendor that the account's options describe.
     Http,
+    Smpp,
 }
 
 impl fmt::Display for Vendor {

@@ -63,12 +63,19 @@ impl Answer {
     /// each segment has an id, the id says which segment it speaks for.
     pub fn claim_receipt(&self, vendor_id: &str, receipt: &Receipt) -> Option<Receipt> {
         let ids = self.vendor_id.split(',');
-        let place = ids.clone().position(|id| id == vendor_id && !id.is_empty())?;
+        let place = ids.clone().position(|id| same_id(id, vendor_id))?;
         Some(match ids.count() {
             1 => receipt.clone(),
             total => receipt.clone().for_part(place as u32 + 1, total as u32),
         })
     }
+}
+
+/// An SMSC may pad an id, or change its case, between its answer and its receipt.
+fn same_id(one: &str, other: &str) -> bool {
+    !one.is_empty()
+        && !other.is_empty()
+        && one.trim_start_matches('0').eq_ignore_ascii_case(other.trim_start_matches('0'))
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,0 +1,134 @@
+//! An SMSC that speaks SMPP 3.4. Receipts and replies wait in the account's queue for a bind.
+
+mod connection;
+mod requests;
+
+use async_trait::async_trait;
+use hongyan_core::PhoneNumber;
+pub(crate) use requests::Memory;
+use rusmpp::pdus::DeliverSm;
+use rusmpp::tlvs::MessageDeliveryRequestTlvValue as Tlv;
+use rusmpp::types::OctetString;
+use rusmpp::values::{Npi, Ton};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tokio::net::TcpStream;
+use tokio_util::sync::CancellationToken;
+
+use crate::Simulator;
+use crate::accounts::Account;
+use crate::handset::beijing_time;
+use crate::ledger::{Entry, Fate};
+use crate::vendor::Played;
+
+pub(crate) struct Smpp;
+
+#[async_trait]
+impl Played for Smpp {
+    async fn converse(&self, simulator: Simulator, stream: TcpStream, closing: CancellationToken) {
+        connection::serve(simulator, stream, closing).await;
+    }
+
+    fn receipts(&self, account: &Account, entry: &Entry, _: bool) -> Vec<Value> {
+        let time = beijing_time(entry.at, "%y%m%d%H%M");
+        // Mainland SMSCs put the carrier's code where the state belongs.
+        let (count, stat) = match &entry.fate {
+            Fate::Failed(code) => (0, code.as_str()),
+            _ => (1, "DELIVRD"),
+        };
+        let receipt = |id: &str| {
+            let written = match ids_of(account) {
+                "hex_then_decimal" => format!("{:010}", u64::from_str_radix(id, 16).ok()?),
+                "decimal_then_hex" => format!("{:x}", id.parse::<u64>().ok()?),
+                _ => id.to_owned(),
+            };
+            let text = format!(
+                "id:{written} sub:001 dlvrd:{count:03} submit date:{time} done date:{time} \
+                 stat:{stat} err:000 text:"
+            );
+            Some(json!(Delivery {
+                from: entry.to.clone(),
+                to: sender_on(account, &entry.channel),
+                esm_class: 0x04,
+                coding: 0,
+                data: text.into_bytes(),
+                reports: Some((id.to_owned(), state_of(entry))),
+            }))
+        };
+        entry.vendor_id.split(',').filter_map(receipt).collect()
+    }
+
+    /// Gives a list of parts, cut with no regard for surrogate pairs, as some handsets do.
+    fn reply(&self, account: &Account, channel: &str, from: &PhoneNumber, text: &str) -> Value {
+        let bytes: Vec<_> = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
+        let part = |esm_class, data| Delivery {
+            from: from.e164().to_owned(),
+            to: sender_on(account, channel),
+            esm_class,
+            coding: 8,
+            data,
+            reports: None,
+        };
+        if bytes.len() <= 140 {
+            return json!([part(0, bytes)]);
+        }
+        let (reference, total) = (fastrand::u8(..), bytes.chunks(134).len().min(255) as u8);
+        let headed =
+            |(body, place)| part(0x40, [&[5, 0, 3, reference, total, place][..], body].concat());
+        json!(Vec::from_iter(bytes.chunks(134).zip(1..=total).map(headed)))
+    }
+
+    fn queues(&self, _: &Account) -> bool {
+        true
+    }
+}
+
+/// A `deliver_sm` as it waits in a queue.
+#[derive(Serialize, Deserialize)]
+struct Delivery {
+    from: String,
+    to: String,
+    esm_class: u8,
+    coding: u8,
+    data: Vec<u8>,
+    /// A receipt's message id and state.
+    reports: Option<(String, u8)>,
+}
+
+impl Delivery {
+    fn pdu(&self) -> Option<DeliverSm> {
+        let mut pdu = DeliverSm::builder()
+            .source_addr_ton(Ton::International)
+            .source_addr_npi(Npi::Isdn)
+            .source_addr(self.from.trim_start_matches('+').parse().ok()?)
+            .destination_addr(self.to.parse().unwrap_or_default())
+            .esm_class(self.esm_class.into())
+            .data_coding(self.coding.into())
+            .short_message(OctetString::from_slice(&self.data).ok()?)
+            .build();
+        if let Some((id, state)) = &self.reports {
+            pdu.push_tlv(Tlv::ReceiptedMessageId(id.parse().ok()?));
+            pdu.push_tlv(Tlv::MessageState((*state).into()));
+        }
+        Some(pdu)
+    }
+}
+
+/// The simulator writes ids as the account says that its provider does.
+fn ids_of(account: &Account) -> &str {
+    account.login.account.options.get("ids").and_then(|it| it.as_str()).unwrap_or_default()
+}
+
+fn sender_on(account: &Account, channel: &str) -> String {
+    let template = account.templates.iter().find(|it| it.channel == channel);
+    template.map(|it| it.sender.trim_start_matches('+').to_owned()).unwrap_or_default()
+}
+
+/// The `message_state`.
+fn state_of(entry: &Entry) -> u8 {
+    match entry.fate {
+        Fate::Waiting => 1,
+        Fate::Delivered => 2,
+        Fate::Failed(_) => 5,
+    }
+}

@@ -1,0 +1,58 @@
+//! SMPP 3.4, as a client. An SMSC does not de-duplicate, and echoes no id of ours.
+
+mod binds;
+mod calls;
+mod codes;
+mod deliveries;
+mod keeper;
+mod options;
+mod session;
+#[cfg(test)]
+mod tests;
+mod text;
+mod wire;
+
+use std::sync::Arc;
+
+use hongyan_core::catalog::{Account, Problem};
+use hongyan_core::{Moment, PushKind};
+use options::Options;
+
+use crate::{Adapter, Admitted, Contents, Hook, Inbox, Login, Protocol, Refused, SetupError, Spec};
+
+pub(crate) struct Smpp;
+
+impl Protocol for Smpp {
+    fn spec(&self) -> Spec {
+        Spec { schemes: &["smpp"], credentials: &["system_id", "password"], ..Spec::PLAIN }
+    }
+
+    fn check(&self, account: &Account) -> Vec<Problem> {
+        crate::login::options(account).map_or_else(|it| vec![it], |it: Options| it.problems())
+    }
+
+    fn connect(
+        &self,
+        login: &Login,
+        inbox: Arc<dyn Inbox>,
+    ) -> Result<Arc<dyn Adapter>, SetupError> {
+        let options: Options = login.options()?;
+        if let Some(problem) = options.problems().pop() {
+            return Err(problem.into());
+        }
+        let binds = binds::Binds::start(login, &options, inbox)?;
+        Ok(Arc::new(calls::Caller::new(binds, options, login.account.timeout.0)))
+    }
+
+    /// An SMSC calls no webhook, so whoever does is someone else.
+    fn admit(&self, _: &Login, _: &Hook<'_>) -> Result<Admitted, Refused> {
+        Err(Refused::Forged)
+    }
+
+    fn read(&self, account: &Account, _: PushKind, payload: &[u8], at: Moment) -> Contents {
+        match crate::login::options::<Options>(account) {
+            Ok(options) => deliveries::read(payload, options.ids, at),
+            Err(_) => Contents::unreadable(),
+        }
+    }
+}
