@@ -33,8 +33,13 @@ impl Accounts {
     pub fn adapter(&self, catalog: &Catalog, name: &str) -> Option<Arc<dyn Adapter>> {
         let account = catalog.accounts.get(name)?;
         let mut built = self.built.lock();
-        if built.get(name).is_none_or(|known| known.account != *account) {
-            built.insert(name.to_owned(), self.build(name, account));
+        match built.get_mut(name) {
+            Some(known) if known.account == *account => {}
+            // A new pace is no reason to drop connections.
+            Some(known) if known.account.differs_only_in_pace(account) => {
+                known.account = account.clone();
+            }
+            _ => drop(built.insert(name.to_owned(), self.build(name, account))),
         }
         built.get(name)?.adapter.as_ref().ok().cloned()
     }

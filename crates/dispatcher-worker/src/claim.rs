@@ -93,7 +93,7 @@ impl Worker {
         };
 
         let account = account_of(channel)?;
-        let pacer = self.pacers.of(account, catalog.accounts.get(account)?, now);
+        let pacer = self.pacer(catalog, account, now)?;
         let is_behind_others =
             pacer.lock().is_limited() && gates.is_some_and(|it| it.has_queue_for(account));
         let pass = (!is_behind_others).then(|| self.pacers.take(pacer, message.category, now));

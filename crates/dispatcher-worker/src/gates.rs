@@ -127,7 +127,7 @@ pub(crate) enum Tried {
 impl Worker {
     fn room_at(&self, name: &str, category: Category) -> usize {
         let (snapshot, now) = (self.store.snapshot(), self.store.now());
-        let account = snapshot.catalog.accounts.get(name);
-        account.map_or(0, |it| self.pacers.room(&self.pacers.of(name, it, now), category, now))
+        let pacer = self.pacer(&snapshot.catalog, name, now);
+        pacer.map_or(0, |pacer| self.pacers.room(&pacer, category, now))
     }
 }

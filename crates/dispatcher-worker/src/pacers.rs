@@ -3,22 +3,26 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use hongyan_core::catalog::{Account, Catalog};
+use hongyan_core::catalog::Catalog;
 use hongyan_core::pacing::{Limits, Pacer, Rank};
 use hongyan_core::{Category, Moment};
 use parking_lot::Mutex;
+
+use crate::Worker;
+
+type Shared = Arc<Mutex<Pacer>>;
 
 pub(crate) struct Pacers {
     /// The most calls of one category that one account may hold.
     seats: u32,
     /// The worker's rank, and until when the others are sure to respect it.
     rank: Mutex<Option<(Rank, Moment)>>,
-    by_account: Mutex<HashMap<String, Arc<Mutex<Pacer>>>>,
+    by_account: Mutex<HashMap<String, Shared>>,
 }
 
 /// Leave for one call. Dropping it frees its place, and its turn too if the call was never made.
 pub(crate) struct Pass {
-    pacer: Arc<Mutex<Pacer>>,
+    pacer: Shared,
     category: Category,
     called: bool,
 }
@@ -32,21 +36,13 @@ impl Pacers {
         *self.rank.lock() = Some((rank, until));
     }
 
-    pub fn of(&self, name: &str, account: &Account, now: Moment) -> Arc<Mutex<Pacer>> {
-        let rank = self.rank.lock().filter(|(_, until)| now < *until).map(|(rank, _)| rank);
-        let limits = Limits { rate: account.rate, concurrency: account.concurrency };
-        let pacer = self.by_account.lock().entry(name.to_owned()).or_default().clone();
-        pacer.lock().set_limits(limits.part_for(rank));
-        pacer
-    }
-
     /// How many calls could begin now.
     pub fn room(&self, pacer: &Mutex<Pacer>, category: Category, now: Moment) -> usize {
         let mut pacer = pacer.lock();
         pacer.room(category, now).min(self.seats.saturating_sub(pacer.in_flight(category))) as usize
     }
 
-    pub fn take(&self, pacer: Arc<Mutex<Pacer>>, category: Category, now: Moment) -> Option<Pass> {
+    pub fn take(&self, pacer: Shared, category: Category, now: Moment) -> Option<Pass> {
         let mut locked = pacer.lock();
         let granted = locked.in_flight(category) < self.seats && locked.take(category, now);
         drop(locked);
@@ -61,6 +57,19 @@ impl Pacers {
     /// Forgets the accounts that have left the catalog.
     pub fn review(&self, catalog: &Catalog) {
         self.by_account.lock().retain(|name, _| catalog.accounts.contains_key(name));
+    }
+}
+
+impl Worker {
+    pub(crate) fn pacer(&self, catalog: &Catalog, name: &str, now: Moment) -> Option<Shared> {
+        let (account, pacers) = (catalog.accounts.get(name)?, &self.pacers);
+        let rank = pacers.rank.lock().filter(|(_, until)| now < *until).map(|(rank, _)| rank);
+        let part = Limits { rate: account.rate, concurrency: account.concurrency }.part_for(rank);
+        let capacity = self.accounts.adapter(catalog, name).and_then(|it| it.capacity());
+        let concurrency = part.concurrency.into_iter().chain(capacity).min();
+        let pacer = pacers.by_account.lock().entry(name.to_owned()).or_default().clone();
+        pacer.lock().set_limits(Limits { concurrency, ..part });
+        Some(pacer)
     }
 }
 

@@ -56,10 +56,9 @@ impl Worker {
         let (catalog, now) = (&self.store.snapshot().catalog, self.store.now());
         let mut report = self.breakers.report(now);
         for (name, channel) in &catalog.channels {
-            let Some(account) = catalog.accounts.get(&channel.account) else { continue };
+            let Some(pacer) = self.pacer(catalog, &channel.account, now) else { continue };
             let entry = report.entry(name.clone()).or_default();
             entry.fault = self.accounts.fault(&channel.account).or(entry.fault.take());
-            let pacer = self.pacers.of(&channel.account, account, now);
             let pacer = pacer.lock();
             entry.allowed_per_second = pacer.rate(now);
             entry.is_slowed = pacer.slowed_to(now).is_some();

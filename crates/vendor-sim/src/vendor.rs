@@ -29,9 +29,8 @@ const VENDORS: &[(Vendor, &dyn Played)] = &[
     (Vendor::Http, &crate::generic::Pigeon),
     (Vendor::Tencent, &crate::tencent::Tencent),
     (Vendor::Huawei, &crate::huawei::Huawei),
+    (Vendor::Smpp, &crate::smpp::Smpp),
 ];
-const VENDORS: &[(Vendor, &dyn Played)] =
-    &[(Vendor::Aliyun, &crate::aliyun::Aliyun), (Vendor::Smpp, &crate::smpp::Smpp)];
 
 pub(crate) fn played(vendor: Vendor) -> Option<&'static dyn Played> {
     VENDORS.iter().find(|(known, _)| *known == vendor).map(|(_, played)| *played)

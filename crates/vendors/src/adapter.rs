@@ -56,6 +56,11 @@ pub trait Adapter: Send + Sync {
         Err("NO_QUEUE".into())
     }
 
+    /// How many calls it can have in hand. More would queue inside it, in order of arrival.
+    fn capacity(&self) -> Option<u32> {
+        None
+    }
+
     /// Until when the vendor would refuse the id of an attempt made now, if it refuses repeats.
     fn refuses_repeats_until(&self, _now: Moment) -> Option<Moment> {
         None

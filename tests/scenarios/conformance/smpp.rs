@@ -42,7 +42,7 @@ fn smpp(changes: &str) -> Vendor {
 async fn conforms() {
     let statuses = r#"
         statuses.0x401 = "channel_fault"
-        statuses.0x402 = "vendor_cap"
+        statuses.0x402 = "vendor_phone_limit"
         statuses.0x403 = "number_not_served"
         statuses.0x404 = "template_fault""#;
     smpp(statuses).conforms().await;

@@ -38,6 +38,13 @@ pub struct Account {
     pub query_rate: u32,
 }
 
+impl Account {
+    pub fn differs_only_in_pace(&self, other: &Self) -> bool {
+        let Self { rate, concurrency, query_rate, .. } = *other;
+        Self { rate, concurrency, query_rate, ..self.clone() } == *other
+    }
+}
+
 fn default_timeout() -> Period {
     Period::secs(5)
 }

@@ -14,6 +14,7 @@ pub enum Outcome {
     NumberNotServed,
     ContentRejected,
     /// Refused by the vendor's own cap for this number.
+    #[serde(rename = "vendor_phone_limit")]
     VendorCap,
     /// The account needs an operator: balance, keys or permissions.
     ChannelFault,

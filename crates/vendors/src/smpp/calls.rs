@@ -29,6 +29,10 @@ pub(super) struct Caller {
 
 #[async_trait]
 impl Adapter for Caller {
+    fn capacity(&self) -> Option<u32> {
+        u32::try_from(self.options.binds * self.options.window).ok()
+    }
+
     /// Parts go one after another, so that a refusal of the first leaves nothing sent.
     async fn submit(&self, submission: &Submission<'_>) -> Response {
         let deadline = Instant::now() + self.timeout;

@@ -32,7 +32,8 @@ async fn a_submit_has_the_addresses_and_flags_that_an_smsc_expects() {
 
 #[tokio::test]
 async fn a_refusal_of_the_first_part_has_its_class_and_nothing_more_is_sent() {
-    let smsc = Smsc::start("options.statuses = { 0x401 = 'vendor_cap', 0x45 = 'in_doubt' }").await;
+    let smsc =
+        Smsc::start("options.statuses = { 0x401 = 'vendor_phone_limit', 0x45 = 'in_doubt' }").await;
     let mut peer = smsc.bound().await;
     for (status, outcome, code) in [
         (0x58, Outcome::Throttled, "ESME_RTHROTTLED"),
