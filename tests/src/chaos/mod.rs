@@ -48,6 +48,8 @@ struct Stores {
 
 pub async fn run(plan: &Plan) -> Report {
     let Timing { between_faults, gap, lease, vendor_timeout, settling_time } = plan.timing;
+    // The backup's vendor cannot settle a doubt, and the run cannot wait the default ten minutes.
+    let doubt_timeout = settling_time * 4;
     let (postgres, redis, kafka) = tokio::join!(
         Server::start("postgres", &[]),
         Server::start("redis", &[]),
@@ -56,9 +58,13 @@ pub async fn run(plan: &Plan) -> Report {
     let stores = Stores { postgres, redis, kafka };
     let catalog = format!(
         r#"limits = {{ cooldown.gap = "{gap}s", daily.per_day = {PER_DAY} }}
-           policy = {{ lease = "{lease}s", settling_time = "{settling_time}s", receipt_query_after = "{lease}s" }}
            accounts.primary = {{ timeout = "{vendor_timeout}s" }}
-           accounts.backup = {{ timeout = "{vendor_timeout}s" }}"#
+           accounts.backup = {{ timeout = "{vendor_timeout}s" }}
+           [policy]
+           lease = "{lease}s"
+           settling_time = "{settling_time}s"
+           doubt_timeout = "{doubt_timeout}s"
+           receipt_query_after = "{lease}s""#
     );
     let sms = Platform::cluster()
         .catalog(&catalog)

@@ -87,7 +87,9 @@ fn throttling_slows_it_once_a_second_and_quiet_brings_it_back() {
     let mut pacer = pacer(Some(100), None);
     compete(&mut pacer, [Marketing], 0..10);
     (0..5).for_each(|_| pacer.throttled(at(10_000)));
-    assert!((64..=71).contains(&compete(&mut pacer, [Marketing], 10..11)[0]));
+    assert!((69.0..=71.0).contains(&pacer.slowed_to(at(10_000)).unwrap()));
+    // A lower rate holds less in reserve, so the first second has a few turns more.
+    assert!((70..=74).contains(&compete(&mut pacer, [Marketing], 10..11)[0]));
     compete(&mut pacer, [Marketing], 11..14);
     assert_eq!(pacer.slowed_to(at(14_000)), None);
     assert!((99..=101).contains(&compete(&mut pacer, [Marketing], 14..15)[0]));
