@@ -99,3 +99,21 @@ async fn a_vendor_that_hangs_holds_up_no_other_route() {
     let calls = sms.api.all().await.into_iter().filter(|it| it.state() == MessageState::Sending);
     assert_eq!(calls.count(), 4);
 }
+
+#[tokio::test]
+async fn workers_that_disagree_about_a_channel_leave_its_backlog_where_it_is() {
+    let catalog = r#"apps.demo.channels = ["primary"]
+                     accounts.primary.rate = 10"#;
+    let sms = Platform::cluster().catalog(catalog).start().await;
+    let worker = sms.process("worker-2");
+    worker.stop().await;
+    worker.start_without("PRIMARY_KEY_SECRET").await;
+    let status = async || sms.admin.channel_status("primary").await.fault;
+    eventually(status, |fault| fault.contains("PRIMARY_KEY_SECRET")).await;
+
+    send_many(&sms, 300, notice).await;
+    eventually(async || sms.vendors.ledger().await.len(), |count| *count >= 20).await;
+    let waiting = sms.api.all().await.into_iter().filter(|it| it.state() == MessageState::Queued);
+    // Stored, parked by either worker, and moved by the one that can send.
+    assert!(waiting.map(|it| it.revision).max().is_some_and(|most| most <= 5));
+}

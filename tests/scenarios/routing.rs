@@ -146,3 +146,16 @@ async fn a_backlog_on_a_dead_route_costs_no_writes_and_follows_a_new_catalog() {
     assert!(sms.api.drain().await.iter().all(|it| it.state() == MessageState::Delivered));
     assert_eq!(sms.vendors.ledger().await.len(), 301);
 }
+
+#[tokio::test]
+async fn a_message_that_a_catalog_leaves_with_no_route_waits_for_the_next() {
+    let sms = Platform::single().start().await;
+    crate::cli::succeeds(sms.cli(&["app", "pause", "demo"]).await);
+    let message = sms.api.send(notice(&unique_number())).await;
+    sms.apply(r#"routes = [{ name = "mistake", countries = ["US"] }]"#).await;
+    crate::cli::succeeds(sms.cli(&["app", "resume", "demo"]).await);
+    let waiting = sms.api.wait_for(&message, |it| it.reason == "NO_ROUTE").await;
+    assert_eq!(waiting.state(), MessageState::Queued);
+    sms.apply("").await;
+    sms.api.wait_until(&message, MessageState::Delivered).await;
+}

@@ -61,8 +61,16 @@ impl Process {
     }
 
     pub async fn start(&self) {
+        self.run(&mut self.command()).await;
+    }
+
+    pub async fn start_without(&self, variable: &str) {
+        self.run(self.command().env_remove(variable)).await;
+    }
+
+    async fn run(&self, command: &mut Command) {
         let log = File::options().create(true).append(true).open(&self.log).unwrap();
-        let child = self.command().stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
+        let child = command.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap();
         assert!(self.child.lock().replace(child).is_none(), "{} was running", self.name);
         let look = async || {
             assert_eq!(self.exit_status(), None, "{} ended:\n{}", self.name, self.log());

@@ -72,8 +72,8 @@ impl Caller {
         let channel = KeyValue::new("channel", attempt.channel.clone());
         self.attempts.add(1, &[channel, KeyValue::new("outcome", outcome.as_str())]);
         self.worker.breakers.call_ended(attempt, &message.template, &answer);
+        claim.pass.call_ended(&answer);
         if outcome == Outcome::Throttled {
-            claim.pass.throttled(answer.at);
             store.tally(attempt, Tally { throttled: 1, ..Tally::default() });
         }
         let _ = self

@@ -35,7 +35,27 @@ impl Worker {
         gates: Option<&Gates>,
         now: Moment,
     ) -> Option<Claim> {
+        let parked = message.progress.gate().is_some().then(|| message.progress.clone());
         message.progress.unpark();
+        let claim = self.decide(snapshot, message, gates, now);
+        // Workers that disagree about a channel would pass a backlog from gate to gate for ever.
+        if let (Some(parked), Some(_)) = (parked, message.progress.gate()) {
+            let disputed = self.disputed_channels.lock();
+            let is_disputed = |channel: &&str| disputed.contains(*channel);
+            if !disputed.is_empty() && snapshot.terms_of(message).route.iter().any(is_disputed) {
+                message.progress = parked;
+            }
+        }
+        claim
+    }
+
+    fn decide(
+        &self,
+        snapshot: &Snapshot,
+        message: &mut Message,
+        gates: Option<&Gates>,
+        now: Moment,
+    ) -> Option<Claim> {
         if message.task(snapshot, now) != Some(Task::Send) {
             return None;
         }
@@ -77,18 +97,32 @@ impl Worker {
         };
         let mut terms = snapshot.terms_of(message);
         if !is_test {
-            terms.route = self.drawn_route(snapshot, message)?;
+            terms.route = self.drawn_route(snapshot, message).unwrap_or_default();
         }
         let (channel, probe, repeated) = match message.progress.dispatch(&terms, availability, now)
         {
             Dispatch::Attempt { channel, probe } => (channel, probe, None),
-            Dispatch::Repeat { channel, claim, probe } => (channel, probe, Some(claim)),
+            Dispatch::Repeat { channel, claim, probe } => {
+                // Only the account that may have seen the id would refuse it.
+                let account = &message.progress.attempt(claim)?.account;
+                let refuses = self
+                    .accounts
+                    .adapter(catalog, account)
+                    .is_some_and(|it| it.refuses_repeats_until(now).is_some());
+                if !refuses || account_of(channel) != Some(account) {
+                    message.progress.forgo_repeats(claim);
+                    return None;
+                }
+                (channel, probe, Some(claim))
+            }
             Dispatch::Hold { reason, until } => {
                 message.progress.hold(reason, until);
                 return None;
             }
             Dispatch::AwaitAny(channels) => {
-                return park(message, "NO_CHANNEL_AVAILABLE", Gate::Channels(channels));
+                let reason =
+                    if terms.route.is_empty() { "NO_ROUTE" } else { "NO_CHANNEL_AVAILABLE" };
+                return park(message, reason, Gate::Channels(channels));
             }
         };
 

@@ -77,8 +77,9 @@ impl Gates {
         self.queues.values().any(|queue| queue.paced_by.as_deref() == Some(account))
     }
 
-    pub fn is_paced(&self, lane: &Lane) -> bool {
-        self.queues.get(lane).is_some_and(|queue| queue.paced_by.is_some())
+    /// The account whose pace this gate waits for.
+    pub fn paced_by(&self, lane: &Lane) -> Option<&str> {
+        self.queues.get(lane)?.paced_by.as_deref()
     }
 
     /// When one may next be worth trying.

@@ -56,6 +56,8 @@ enum Work {
 #[derive(Default)]
 struct Round {
     claimed: usize,
+    /// Claimed for the very account whose pace they were waiting for.
+    admitted: usize,
     /// Another write came first.
     lost: usize,
     /// They are still at the gate that they came from.
@@ -167,9 +169,7 @@ impl Sender {
             Round { stayed: 1.., .. } => Tried::Waiting,
             Round { lost: 0, .. } if found < count => Tried::Emptied,
             // They used up the room that there was.
-            Round { claimed, .. } if claimed == found && self.gates.is_paced(lane) => {
-                Tried::Waiting
-            }
+            Round { admitted, .. } if admitted == found => Tried::Waiting,
             Round { lost: 1.., .. } => Tried::Moving(1),
             _ => Tried::Moving(found),
         };
@@ -233,6 +233,8 @@ impl Sender {
                 _ => continue,
             };
             round.claimed += usize::from(stored.is_some());
+            let awaited = from_gate.and_then(|lane| self.gates.paced_by(lane));
+            round.admitted += usize::from(awaited == Some(&claim.attempt.account));
             let (caller, slot) = (self.caller.clone(), self.slots.clone().try_acquire_owned());
             self.calls.spawn(async move {
                 let mut call = pin!(async {

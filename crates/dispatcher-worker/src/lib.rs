@@ -11,7 +11,7 @@ mod lane;
 mod pacers;
 mod roster;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use futures::FutureExt;
@@ -31,6 +31,8 @@ struct Worker {
     accounts: accounts::Accounts,
     breakers: breakers::Breakers,
     pacers: pacers::Pacers,
+    /// The channels that are down for this worker and not for every other.
+    disputed_channels: Mutex<HashSet<String>>,
     /// By channel.
     tallies: Mutex<HashMap<String, Tally>>,
     /// The lanes that have messages, and when the first of each is due.
@@ -54,6 +56,7 @@ pub fn start(process: &mut Process, store: Store, limiter: Limiter, feeds: [Feed
         inbox,
         breakers: breakers::Breakers::new(process.health.clone()),
         pacers: pacers::Pacers::new(process.settings.concurrency.get().into()),
+        disputed_channels: Mutex::default(),
         tallies: Mutex::default(),
         lanes: watch::Sender::default(),
         wake: Default::default(),

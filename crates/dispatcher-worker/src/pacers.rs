@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use hongyan_core::catalog::Catalog;
+use hongyan_core::lifecycle::{Answer, Outcome};
 use hongyan_core::pacing::{Limits, Pacer, Rank};
 use hongyan_core::{Category, Moment};
 use parking_lot::Mutex;
@@ -79,8 +80,13 @@ impl Pass {
         self.pacer.lock().call_began(now);
     }
 
-    pub fn throttled(&self, now: Moment) {
-        self.pacer.lock().throttled(now);
+    pub fn call_ended(&self, answer: &Answer) {
+        let mut pacer = self.pacer.lock();
+        match answer.outcome {
+            Outcome::InDoubt => {}
+            Outcome::Throttled => pacer.throttled(answer.at),
+            _ => pacer.call_answered(self.category, answer.at),
+        }
     }
 }
 

@@ -1,10 +1,11 @@
 //! What a worker shares with the others through the database: its presence and channels' quality.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use hongyan_core::routing::Strategy;
-use hongyan_store::{Report, WORKER_LAPSE};
+use hongyan_store::{ChannelReport, Report, WORKER_LAPSE};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
@@ -20,12 +21,14 @@ const READ_QUALITY_EVERY: Duration = Duration::from_secs(1);
 pub(crate) async fn keep_reporting(worker: Arc<Worker>, stopping: CancellationToken) {
     let (id, store) = (Uuid::now_v7(), &worker.store);
     while !(stopping.is_cancelled() && worker.pacers.are_idle()) {
-        let asked_at = store.now();
-        match store.report_worker(id, &worker.report()).await {
+        let (asked_at, report) = (store.now(), worker.report());
+        match store.report_worker(id, &report).await {
             Ok((rank, joined_at)) => {
                 let is_counted = asked_at.since(joined_at) >= NOTICE;
                 let until = if is_counted { asked_at + WORKER_LAPSE } else { asked_at };
                 worker.pacers.set_rank(rank, until);
+                let disputed = worker.disputed(&report).await;
+                *worker.disputed_channels.lock() = disputed;
             }
             Err(error) => tracing::debug!(%error, "could not report to the other workers"),
         }
@@ -52,6 +55,23 @@ pub(crate) async fn keep_reading_quality(worker: Arc<Worker>) {
 }
 
 impl Worker {
+    async fn disputed(&self, own: &Report) -> HashSet<String> {
+        let faulty =
+            own.iter().filter(|(_, it)| it.fault.is_some() || !it.template_faults.is_empty());
+        if faulty.clone().next().is_none() {
+            return HashSet::new();
+        }
+        let reports = self.store.worker_reports().await.unwrap_or_default();
+        let is_disputed = |(channel, own): &(&String, &ChannelReport)| {
+            reports.iter().filter_map(|report| report.get(*channel)).any(|other| {
+                let lacks = |template| !other.template_faults.contains_key(template);
+                other.fault.is_none()
+                    && (own.fault.is_some() || own.template_faults.keys().any(lacks))
+            })
+        };
+        faulty.filter(is_disputed).map(|(channel, _)| channel.clone()).collect()
+    }
+
     fn report(&self) -> Report {
         let (catalog, now) = (&self.store.snapshot().catalog, self.store.now());
         let mut report = self.breakers.report(now);

@@ -1,5 +1,5 @@
 use hongyan_proto::v1::MessageState;
-use hongyan_tests::notice;
+use hongyan_tests::{eventually, laid_over, notice};
 use serde_json::json;
 
 use super::{Vendor, under};
@@ -56,6 +56,25 @@ async fn a_doubt_is_settled_by_repeating_the_call_and_the_handset_gets_one() {
     let message = sms.api.wait_until(&message, MessageState::Delivered).await;
     assert_eq!((message.attempts.len(), message.possible_duplicate), (1, false));
     assert_eq!(sms.vendors.channels_to(&to).await, ["tested"]);
+}
+
+#[tokio::test]
+async fn a_call_is_not_repeated_through_an_account_that_never_saw_its_id() {
+    let catalog = catalog!("[policy]\nretries = ['3s']\ndoubt_timeout = '6s'");
+    let sms = Vendor::new(catalog).start().await;
+    let lost_answer = json!({ "submit": "hang_after_accept", "receipts": "never" });
+    let (message, to) = under(&sms, lost_answer, notice).await;
+    eventually(async || sms.vendors.sent_to(&to).await.len(), |count| *count == 1).await;
+
+    let moved = r#"channels.tested.account = "other"
+        [accounts.other]
+        vendor = "ronglian"
+        endpoint = "env:TESTED_ENDPOINT"
+        credentials = { account_sid = "env:PRIMARY_KEY_ID", auth_token = "env:TESTED_SECRET" }
+        options.app_id = "app2""#;
+    sms.apply(&laid_over(&laid_over(super::CATALOG, catalog), moved)).await;
+    sms.api.wait_for(&message, |seen| seen.state() > MessageState::Sending).await;
+    assert_eq!(sms.vendors.sent_to(&to).await.len(), 1);
 }
 
 #[tokio::test]

@@ -180,15 +180,14 @@ impl Progress {
         if self.test_of.is_some() && !self.attempts.is_empty() {
             return Err(Ending::Settled);
         }
-        if terms.route.is_empty() {
-            return Err(Ending::Blocked("NO_ROUTE".into()));
-        }
-        if self.serving(terms).next().is_none() {
+        // With no route it waits, so that a mistake in a catalog can be taken back.
+        let is_unrouted = terms.route.is_empty();
+        if !is_unrouted && self.serving(terms).next().is_none() {
             return Err(Ending::Blocked(Outcome::NumberNotServed.as_str().into()));
         }
         let ready_at = match self.retry_at(terms) {
             _ if self.attempts.len() >= MOST_ATTEMPTS => return Err(Ending::RetriesExhausted),
-            _ if self.has_untried_channel(terms) => terms.send_at,
+            _ if is_unrouted || self.has_untried_channel(terms) => terms.send_at,
             Some(at) => at,
             None => return Err(Ending::RetriesExhausted),
         };

@@ -172,7 +172,10 @@ impl Progress {
         let Some(attempt) = self.attempt_mut(claim) else { return };
         let awaited = attempt.standing() == Standing::InFlight;
         attempt.record_answer(answer);
-        let failed_probe = attempt.probe && attempt.standing() == Standing::NotSent;
+        // A number that the channel does not serve must be remembered, or it would take every probe.
+        let failed_probe = attempt.probe
+            && attempt.standing() == Standing::NotSent
+            && outcome != Outcome::NumberNotServed;
         // These cost nothing and may repeat for hours, so they leave a reason and no attempt.
         if awaited
             && !attempt.vendor_may_have_it()
@@ -214,6 +217,13 @@ impl Progress {
         if let Some(attempt) = self.attempt_mut(claim) {
             (attempt.answer, attempt.lease_until) = (None, lease_until);
             attempt.repeats += 1;
+        }
+    }
+
+    /// Leaves the attempt's doubt to be settled as at any other vendor.
+    pub fn forgo_repeats(&mut self, claim: u32) {
+        if let Some(attempt) = self.attempt_mut(claim) {
+            attempt.repeatable_until = None;
         }
     }
 

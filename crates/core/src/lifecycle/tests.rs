@@ -200,6 +200,13 @@ fn a_message_that_expires_while_held_says_what_held_it() {
 }
 
 #[test]
+fn a_number_that_a_channel_does_not_serve_takes_only_one_probe() {
+    let mut it = Story { availability: Availability::Probe, ..story(OnDoubt::Check, &["a"]) };
+    it.send(NumberNotServed);
+    assert_eq!(it.ends(), (State::Failed, "NUMBER_NOT_SERVED"));
+}
+
+#[test]
 fn a_test_of_a_channel_makes_one_attempt_and_leaves_no_dead_letter() {
     let mut it = Story { progress: Progress::test("a"), ..story(OnDoubt::Check, &["a"]) };
     it.send(ChannelFault);

@@ -11,9 +11,15 @@ const HEAD_START: f64 = 0.05;
 const FLOOR: f64 = 0.05;
 /// The share of calls at once that only login codes may use.
 const RESERVED_FOR_CODES: f64 = 0.2;
-/// A category that was refused a place for a call keeps later ones out for this long.
+/// A category that was refused a place for a call counts as waiting for this long. It keeps later
+/// ones out, and after a second of waiting it is left a place by earlier ones.
 const TURN_KEPT: Duration = Duration::from_millis(300);
 
+/// How many calls of a category a vendor gets before it has answered any.
+const UNPROVEN_CALLS: u32 = 8;
+
+/// Fewer throttles a second may be about one number, whose message is refused again and again.
+const FEWEST_THROTTLES: f64 = 3.5;
 const SLOW_DOWN: f64 = 0.7;
 const SPEED_UP: f64 = 1.25;
 const SLOWEST: f64 = 5.0;
@@ -71,9 +77,13 @@ pub struct Pacer {
     filled_at: Moment,
     slowed: Option<Slowed>,
     calls: Meter,
+    throttles: Meter,
     in_flight: [u32; 3],
+    /// The most calls that were in flight at an answer, fading as a rate does.
+    proven: [Meter; 3],
     served_at: [Moment; 3],
-    crowded_out_at: [Moment; 3],
+    /// When each category was first and last refused a place, since it last had one.
+    crowded_out: [Option<(Moment, Moment)>; 3],
 }
 
 #[derive(Debug)]
@@ -115,28 +125,51 @@ impl Pacer {
             self.slowed = None;
         }
         let rate = self.rate(now);
-        let patience = rate.map_or(1.0, |rate| 1.0 / (rate * FLOOR));
-        let starving = index > 0 && now.since(self.served_at[index]).as_secs_f64() >= patience;
-
         let by_rate = rate.map_or(u32::MAX, |rate| {
             let most = if rate > 0.0 { 1.0 + rate * HEAD_START * 3.0 } else { 0.0 };
             self.turns = (self.turns + now.since(self.filled_at).as_secs_f64() * rate).min(most);
             self.filled_at = self.filled_at.max(now);
+            let owed = now.since(self.served_at[index]).as_secs_f64() * rate * FLOOR;
             // After a lull, the floor must not add to a burst that has just been made.
-            let under_floor = starving && self.turns >= 0.0 && rate > 0.0;
+            let under_floor = index > 0 && owed >= 1.0 && self.turns >= 0.0;
             ((self.turns - rate * HEAD_START * index as f64) as u32).max(under_floor.into())
         });
-        let by_concurrency = self.limits.concurrency.map_or(u32::MAX, |most| {
-            let reserved = (f64::from(most) * RESERVED_FOR_CODES).ceil() as u32;
-            let reserved = if index == 0 || most == 1 { 0 } else { reserved };
-            let free = (most - reserved).saturating_sub(self.in_flight.iter().sum());
-            if free == 0 {
-                self.crowded_out_at[index] = now;
-            }
-            let yields = self.crowded_out_at[..index].iter().any(|at| now.since(*at) < TURN_KEPT);
-            if yields { free.min(starving.into()) } else { free }
+        let by_concurrency = self.limits.concurrency.map(|most| self.places(most, index, now));
+        by_rate.min(by_concurrency.unwrap_or(u32::MAX)).min(self.trusted(index, now))
+    }
+
+    /// Every call to a vendor that hangs ends in doubt, so it is trusted with only twice as many
+    /// as it has lately been answering. Codes are exempt: their doubts are sent again at once.
+    fn trusted(&self, index: usize, now: Moment) -> u32 {
+        let most = UNPROVEN_CALLS + (self.proven[index].per_second(now) * 2.0) as u32;
+        if index == 0 { u32::MAX } else { most.saturating_sub(self.in_flight[index]) }
+    }
+
+    pub fn call_answered(&mut self, category: Category, now: Moment) {
+        let (proven, in_flight) =
+            (&mut self.proven[category.index()], self.in_flight[category.index()]);
+        *proven = Meter { per_second: proven.per_second(now).max(in_flight.into()), at: now };
+    }
+
+    fn places(&mut self, most: u32, index: usize, now: Moment) -> u32 {
+        let mut free = most.saturating_sub(self.in_flight.iter().sum());
+        if index > 0 && most > 1 {
+            let shared = most - (f64::from(most) * RESERVED_FOR_CODES).ceil() as u32;
+            free = free.min(shared.saturating_sub(self.in_flight[1..].iter().sum()));
+        }
+        let waits = self.crowded_out.map(|span| {
+            span.filter(|(_, latest)| now.since(*latest) < TURN_KEPT).map(|(first, _)| first)
         });
-        by_rate.min(by_concurrency)
+        let is_starving = |since: &Moment| now.since(*since) >= SECOND;
+        let starving_later = waits[index + 1..].iter().flatten().filter(|it| is_starving(it));
+        free = free.saturating_sub(starving_later.count() as u32);
+        if waits[..index].iter().any(Option::is_some) {
+            free = free.min(waits[index].as_ref().is_some_and(is_starving).into());
+        }
+        if free == 0 {
+            self.crowded_out[index] = Some((waits[index].unwrap_or(now), now));
+        }
+        free
     }
 
     /// Takes a turn and a place for a call, if there is room.
@@ -147,7 +180,7 @@ impl Pacer {
         self.turns -= f64::from(self.rate(now).is_some());
         self.in_flight[category.index()] += 1;
         self.served_at[category.index()] = now;
-        self.crowded_out_at[category.index()] = Moment::default();
+        self.crowded_out[category.index()] = None;
         true
     }
 
@@ -164,7 +197,12 @@ impl Pacer {
 
     /// Slows down, at most once a second, since the calls of one burst are all refused together.
     pub fn throttled(&mut self, now: Moment) {
-        if self.slowed.as_ref().is_some_and(|it| now.since(it.throttled_at) < SECOND) {
+        self.throttles.count(now);
+        let just_slowed =
+            self.slowed.as_ref().is_some_and(|it| now.since(it.throttled_at) < SECOND);
+        let is_rare = self.throttles.per_second(now) < FEWEST_THROTTLES;
+        // A rate of zero could never grow back.
+        if just_slowed || is_rare || self.limits.rate == Some(0) {
             return;
         }
         let before = self.rate(now).unwrap_or(f64::MAX).min(self.calls.per_second(now));

@@ -64,14 +64,51 @@ fn codes_have_places_for_calls_that_nothing_else_can_take() {
 }
 
 #[test]
-fn a_freed_place_goes_to_the_earlier_category_unless_the_later_is_starving() {
+fn a_freed_place_goes_to_the_earlier_category() {
     let mut pacer = pacer(None, Some(1));
     assert!(pacer.take(Marketing, at(0)) && !pacer.take(Verification, at(10)));
     pacer.give_back(Marketing, true);
     assert!(!pacer.take(Marketing, at(20)) && pacer.take(Verification, at(30)));
-    assert!(!pacer.take(Verification, at(1000)));
-    pacer.give_back(Verification, true);
-    assert!(pacer.take(Marketing, at(1010)));
+}
+
+#[test]
+fn a_backlog_of_codes_takes_most_places_and_starves_nobody() {
+    for most in [1, 2, 5, 20] {
+        let (mut pacer, mut calls, mut counts) = (pacer(None, Some(most)), Vec::new(), [0; 3]);
+        for millis in (0..20_000).step_by(10) {
+            for (category, _) in calls.extract_if(.., |(_, ends)| *ends <= millis) {
+                pacer.give_back(category, true);
+            }
+            for category in Category::ALL {
+                while pacer.take(category, at(millis)) {
+                    calls.push((category, millis + 100 + millis % 70));
+                    counts[category.index()] += 1;
+                }
+            }
+        }
+        let [codes, notices, promotions] = counts;
+        assert!(notices >= 10 && promotions >= 10, "{most}: {counts:?}");
+        assert!(codes > 3 * (notices + promotions), "{most}: {counts:?}");
+    }
+}
+
+#[test]
+fn one_message_that_is_throttled_again_and_again_slows_nothing() {
+    let mut pacer = pacer(Some(100), None);
+    (0..60).for_each(|retry| pacer.throttled(at(retry * 800)));
+    assert_eq!(pacer.slowed_to(at(48_000)), None);
+}
+
+#[test]
+fn a_vendor_is_trusted_with_more_calls_as_it_answers_and_with_fewer_after_a_lull() {
+    let mut pacer = pacer(None, None);
+    let mut round = |millis| {
+        let calls = (0..1000).filter(|_| pacer.take(Notification, at(millis))).count();
+        pacer.call_answered(Notification, at(millis));
+        (0..calls).for_each(|_| pacer.give_back(Notification, true));
+        calls
+    };
+    assert_eq!([0, 0, 0, 0, 10_000].map(&mut round), [8, 24, 56, 120, 8]);
 }
 
 #[test]
@@ -99,9 +136,9 @@ fn throttling_slows_it_once_a_second_and_quiet_brings_it_back() {
 fn an_account_with_no_stated_rate_is_slowed_from_what_it_was_doing() {
     let mut pacer = pacer(None, None);
     (0..500).for_each(|call| pacer.call_began(at(call * 10)));
-    pacer.throttled(at(5000));
+    (0..5).for_each(|_| pacer.throttled(at(5000)));
     assert!((65.0..75.0).contains(&pacer.slowed_to(at(5000)).unwrap()));
-    assert_eq!(pacer.room(Marketing, at(36_000)), u32::MAX);
+    assert_eq!(pacer.room(Verification, at(36_000)), u32::MAX);
 }
 
 proptest! {

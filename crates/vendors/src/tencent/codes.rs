@@ -50,11 +50,12 @@ pub(super) fn outcome(code: &str) -> Outcome {
             "SignatureIncorrectOrUnapproved"
             | "TemplateIncorrectOrUnapproved"
             | "TemplateUnapprovedOrNotExist",
-        )
-        | (
+        ) => TemplateFault,
+        // These depend on the number, so must not close the template to every other.
+        (
             "UnsupportedOperation",
             "ChineseMainlandTemplateToGlobalPhone" | "GlobalTemplateToChineseMainlandPhone",
-        ) => TemplateFault,
+        ) => NumberNotServed,
         ("RequestLimitExceeded", _) | ("LimitExceeded", "GlobalSmsSendingRateLimit") => Throttled,
         // These families blame the request, so nothing was sent. After any other, something may be.
         (
