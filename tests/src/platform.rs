@@ -157,7 +157,10 @@ impl Builder {
 }
 
 fn catalog_with(app: &str, changes: &str) -> String {
-    laid_over(DEMO_CATALOG, changes).replace("demo", app)
+    // No test may depend on the time of day.
+    let always = r#"policy.marketing_hours = "00:00-24:00"
+                    channels.primary.marketing_hours = "00:00-24:00""#;
+    laid_over(&laid_over(DEMO_CATALOG, always), changes).replace("demo", app)
 }
 
 /// Merges two TOML documents, table by table.

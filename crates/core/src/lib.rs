@@ -4,6 +4,8 @@ pub mod breaker;
 pub mod carrier_codes;
 pub mod catalog;
 mod category;
+pub mod content;
+pub mod hours;
 mod id;
 pub mod lifecycle;
 pub mod limits;

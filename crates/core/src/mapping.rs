@@ -19,6 +19,17 @@ pub struct Mapping {
     pub rename: BTreeMap<String, String>,
     pub signature: Option<String>,
     pub sender: Option<String>,
+    pub approval: Approval,
+}
+
+/// Where a template or a signature stands with a vendor.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Approval {
+    #[default]
+    Approved,
+    Pending,
+    Rejected,
 }
 
 /// One message in every form that a vendor may ask for. It has no `Debug`, to stay out of logs.
@@ -61,6 +72,13 @@ impl Mapping {
 
     pub fn signature_for<'a>(&'a self, template: &'a Template) -> &'a str {
         self.signature.as_ref().unwrap_or(&template.signature)
+    }
+
+    /// A channel that lists any signature has approved only what it says it has.
+    pub fn is_approved(&self, template: &Template, channel: &Channel) -> bool {
+        let signature = channel.signatures.get(self.signature_for(template));
+        self.approval == Approval::Approved
+            && (channel.signatures.is_empty() || signature == Some(&Approval::Approved))
     }
 
     pub fn sender_on<'a>(&'a self, channel: &'a Channel) -> Option<&'a str> {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::content::Pattern;
 use crate::lifecycle::OnDoubt;
 use crate::mapping::{Mapping, signed};
 use crate::{Category, Period, PhoneNumber, Refusal};
@@ -36,9 +37,18 @@ pub struct Template {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(default, deny_unknown_fields)]
 pub struct ParamRule {
     pub max_length: usize,
+    pub min_length: Option<usize>,
+    pub pattern: Option<Pattern>,
+    pub allow_url: bool,
+}
+
+impl Default for ParamRule {
+    fn default() -> Self {
+        Self { max_length: DEFAULT_PARAM_LENGTH, min_length: None, pattern: None, allow_url: false }
+    }
 }
 
 impl Template {
@@ -77,29 +87,37 @@ impl Template {
     }
 
     fn check(&self, params: &Params) -> Result<(), Refusal> {
-        let refuse = |reason, name: &str, problem: &str| {
-            let name = Refusal::quotable(name);
-            Err(Refusal::invalid(reason, format!("parameter {name:?} {problem}"))
-                .with("parameter", name))
-        };
         let names = self.body.param_names();
         if let Some(name) = names.iter().find(|name| !params.contains_key(**name)) {
-            return refuse("MISSING_PARAMETER", name, "is missing");
+            return refuse_parameter("MISSING_PARAMETER", name, "is missing");
         }
         for (name, value) in params {
             if !names.contains(name.as_str()) {
-                return refuse("UNKNOWN_PARAMETER", name, "is not in the template");
+                return refuse_parameter("UNKNOWN_PARAMETER", name, "is not in the template");
             }
             let most = self.params.get(name).map_or(DEFAULT_PARAM_LENGTH, |rule| rule.max_length);
             if value.chars().nth(most).is_some() {
-                return refuse("PARAMETER_TOO_LONG", name, &format!("is over {most} characters"));
+                return refuse_parameter(
+                    "PARAMETER_TOO_LONG",
+                    name,
+                    &format!("is over {most} characters"),
+                );
             }
             if value.chars().any(is_unsendable) {
-                return refuse("INVALID_PARAMETER", name, "holds a control character");
+                return refuse_parameter("INVALID_PARAMETER", name, "holds a control character");
             }
         }
         Ok(())
     }
+}
+
+pub(crate) fn refuse_parameter(
+    reason: &'static str,
+    name: &str,
+    problem: &str,
+) -> Result<(), Refusal> {
+    let name = Refusal::quotable(name);
+    Err(Refusal::invalid(reason, format!("parameter {name:?} {problem}")).with("parameter", name))
 }
 
 pub(crate) fn is_unsendable(c: char) -> bool {
@@ -118,6 +136,12 @@ pub struct Body {
 impl Body {
     pub fn param_names(&self) -> BTreeSet<&str> {
         self.slots.iter().map(|(name, _)| name.as_str()).collect()
+    }
+
+    /// The stretches of text between the slots.
+    pub fn fixed_parts(&self) -> impl Iterator<Item = &str> {
+        let following = self.slots.iter().map(|(_, text)| text.as_str());
+        std::iter::once(self.opening.as_str()).chain(following)
     }
 
     /// Fills the slots. One with no value is left empty.

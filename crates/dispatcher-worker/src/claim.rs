@@ -6,6 +6,7 @@ use std::time::Duration;
 use hongyan_core::breaker::Availability;
 use hongyan_core::lifecycle::{Attempt, Dispatch, Ending, Task};
 use hongyan_core::mapping::Wording;
+use hongyan_core::template::Params;
 use hongyan_core::{Moment, PhoneNumber, routing};
 use hongyan_store::{Message, PauseKind, Snapshot};
 use hongyan_vendors::Adapter;
@@ -19,7 +20,7 @@ pub(crate) struct Claim {
     pub attempt: Attempt,
     pub adapter: Arc<dyn Adapter>,
     pub pass: Pass,
-    /// After this, the call could outlast the lease or begin after the message has expired.
+    /// After this, the call could outlast the lease or begin after expiry or closing time.
     pub start_by: Moment,
     pub to: PhoneNumber,
     pub wording: Wording,
@@ -83,11 +84,17 @@ impl Worker {
         }
 
         let catalog = &snapshot.catalog;
+        let Some(traffic) = snapshot.traffic_of(message) else {
+            message.progress.end(Ending::Blocked("UNREADABLE".into()));
+            return None;
+        };
+        let open_until = |channel: &str| catalog.open_until(channel, traffic, now);
         let account_of =
             |channel: &str| catalog.channels.get(channel).map(|it| it.account.as_str());
         let availability = |channel: &str| match account_of(channel)
             .and_then(|account| self.accounts.adapter(catalog, account))
         {
+            Some(_) if open_until(channel).is_none() => Availability::Unavailable,
             Some(_) if is_test => Availability::Ready,
             Some(_) if snapshot.pauses.has(PauseKind::Channel, channel) => {
                 Availability::Unavailable
@@ -120,13 +127,18 @@ impl Worker {
                 return None;
             }
             Dispatch::AwaitAny(channels) => {
-                let reason =
-                    if terms.route.is_empty() { "NO_ROUTE" } else { "NO_CHANNEL_AVAILABLE" };
+                let reason = if terms.route.is_empty() {
+                    catalog.why_unrouted(traffic)
+                } else if channels.iter().all(|it| open_until(it).is_none()) {
+                    "OUTSIDE_HOURS"
+                } else {
+                    "NO_CHANNEL_AVAILABLE"
+                };
                 return park(message, reason, Gate::Channels(channels));
             }
         };
 
-        let account = account_of(channel)?;
+        let (account, closes_at) = (account_of(channel)?, open_until(channel)?);
         let pacer = self.pacer(catalog, account, now)?;
         let is_behind_others =
             pacer.lock().is_limited() && gates.is_some_and(|it| it.has_queue_for(account));
@@ -134,9 +146,16 @@ impl Worker {
         let Some(pass) = pass.flatten() else {
             return park(message, "PACED", Gate::Pace(account));
         };
-        let Some((to, wording)) = self.wording(snapshot, message, channel) else {
-            message.progress.end(Ending::Blocked("UNREADABLE".into()));
-            return None;
+        let words = self.wording(snapshot, message, channel).ok_or("UNREADABLE");
+        let vetted = words.and_then(|(to, params, wording)| {
+            catalog.vet(traffic, &params).map(|()| (to, wording)).map_err(|it| it.reason)
+        });
+        let (to, wording) = match vetted {
+            Ok(words) => words,
+            Err(reason) => {
+                message.progress.end(Ending::Blocked(reason.into()));
+                return None;
+            }
         };
         let adapter = self.accounts.adapter(catalog, account)?;
         let lease_until = now + catalog.policy.lease.0;
@@ -163,7 +182,7 @@ impl Worker {
         }
         message.handset.record(&checks, token, now);
         let attempt = Attempt { probe, ..message.progress.attempt(claim)?.clone() };
-        let start_by = message.expires_at.min(last_start);
+        let start_by = message.expires_at.min(last_start).min(closes_at);
         Some(Claim { attempt, adapter, pass, start_by, to, wording })
     }
 
@@ -175,18 +194,18 @@ impl Worker {
         Some(routing::draw(&shares, message.id))
     }
 
-    /// The message's number, and its words as the channel's vendor wants them.
+    /// The message's number and parameters, and its words as the channel's vendor wants them.
     pub(crate) fn wording(
         &self,
         snapshot: &Snapshot,
         message: &Message,
         channel: &str,
-    ) -> Option<(PhoneNumber, Wording)> {
+    ) -> Option<(PhoneNumber, Params, Wording)> {
         let (keyring, template) = (self.store.keyring(), snapshot.template_of(message)?);
         let (to, params) = (message.envelope().ok()?.to.clone(), message.params(keyring).ok()??);
         let (mapping, channel) =
             (template.channels.get(channel)?, snapshot.catalog.channels.get(channel)?);
         let wording = mapping.wording(template, channel, &params, &to);
-        Some((to, wording))
+        Some((to, params, wording))
     }
 }

@@ -136,7 +136,7 @@ impl Worker {
         let attempt = message.progress.attempt(claim)?;
         let adapter = self.accounts.adapter(&snapshot.catalog, &attempt.account)?;
         let to = &message.envelope().ok()?.to;
-        let wording = self.wording(snapshot, message, &attempt.channel).map(|(_, it)| it);
+        let wording = self.wording(snapshot, message, &attempt.channel).map(|(.., it)| it);
         let id = AttemptId { message: message.id, claim };
         let inquiry = Inquiry { id, attempt, to, wording: wording.as_ref(), now };
         let patience = snapshot.catalog.accounts.get(&attempt.account)?.timeout.0 * 2;

@@ -8,6 +8,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
 use hongyan_core::Category;
+use hongyan_core::routing::Country;
 use hongyan_store::{Lane, Message, Snapshot};
 use tokio::time::Instant;
 
@@ -39,6 +40,10 @@ impl Gate<'_> {
                 let mut hasher = DefaultHasher::new();
                 channels.sort_unstable();
                 channels.hash(&mut hasher);
+                // Marketing hours open at a different time in each country.
+                let to =
+                    message.envelope().ok().filter(|_| message.category == Category::Marketing);
+                to.and_then(|it| Country::of(&it.to)).map(String::from).hash(&mut hasher);
                 format!("{revision}/channels/{template}/{:x}", hasher.finish())
             }
         }

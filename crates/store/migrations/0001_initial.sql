@@ -135,6 +135,44 @@ CREATE TABLE replies (
 );
 CREATE INDEX ON replies (phone_hash, id);
 
+-- The three blocklists. An opt-out stays after new consent, since other apps are still bound by it.
+CREATE TABLE blocks (
+    phone_hash uuid NOT NULL,
+    created_at timestamptz NOT NULL,
+    expires_at timestamptz,
+    list text NOT NULL CHECK (list IN ('opt_out', 'complaint', 'carrier')),
+    categories text[] NOT NULL,
+    -- Such as 'reply:<account>', 'receipt:<code>' or the operator's own word.
+    source text NOT NULL,
+    -- Sealed, for exports. Null once the number has been erased.
+    number bytea,
+    PRIMARY KEY (phone_hash, list)
+);
+
+-- Every consent to marketing, and every withdrawal. The latest for an app is the one in force.
+CREATE TABLE consents (
+    phone_hash uuid NOT NULL,
+    given_at timestamptz NOT NULL,
+    recorded_at timestamptz NOT NULL DEFAULT now(),
+    granted boolean NOT NULL,
+    app text NOT NULL,
+    source text NOT NULL,
+    -- Sealed, since a reference can quote the number.
+    evidence bytea NOT NULL,
+    PRIMARY KEY (phone_hash, app, given_at, granted)
+);
+
+-- Refused sends, counted on a best-effort basis.
+CREATE TABLE refusals (
+    phone_hash uuid NOT NULL,
+    minute timestamptz NOT NULL,
+    count integer NOT NULL,
+    app text NOT NULL,
+    template text NOT NULL,
+    reason text NOT NULL,
+    PRIMARY KEY (phone_hash, minute, app, template, reason)
+);
+
 CREATE TABLE dead_letters (
     -- For a message, the message's id.
     id uuid PRIMARY KEY,

@@ -33,7 +33,7 @@ impl Routes {
         let passed = answer.passed_routes.iter().map(|it| format!("{} (by {})", it.name, it.key));
         let outcome = match answer.reason.as_str() {
             "" => String::new(),
-            "NO_ROUTE" => "It would be refused: NO_ROUTE".into(),
+            reason if answer.channels.is_empty() => format!("It would be refused: {reason}"),
             reason => format!("It would wait: {reason}"),
         };
         output::fields([

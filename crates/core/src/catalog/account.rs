@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use crate::Period;
+use crate::hours::Hours;
+use crate::mapping::Approval;
 use crate::routing::{Price, PriceRule};
 
 /// A login at a vendor.
@@ -64,6 +66,10 @@ pub struct Channel {
     pub price: Option<Price>,
     #[serde(default)]
     pub prices: Vec<PriceRule>,
+    #[serde(default)]
+    pub signatures: BTreeMap<String, Approval>,
+    /// These narrow the policy's.
+    pub marketing_hours: Option<Hours>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -42,6 +42,10 @@ impl Catalog {
                     let numbered = items.into_iter().enumerate();
                     open.extend(numbered.map(|(index, item)| (format!("{path}[{index}]"), item)));
                 }
+                // The list can be long, so each word is a line of its own.
+                Value::Array(words) if path == "content.sensitive_words" => {
+                    values.extend(words.iter().map(|it| (format!("{path}[{it}]"), it.to_string())));
+                }
                 value => drop(values.insert(path, value.to_string())),
             }
         }

@@ -13,8 +13,9 @@ pub use diff::Difference;
 pub use policy::{LimiterDown, Policy};
 use serde::{Deserialize, Serialize};
 
+use crate::content::Content;
 use crate::limits::{Allowance, Quota, Rate, Rule, Rules, Zone};
-use crate::routing::{Carriers, Route};
+use crate::routing::{Carriers, Countries, Route};
 use crate::template::Template;
 
 pub const LARGEST_CATALOG: usize = 1 << 20;
@@ -27,6 +28,7 @@ pub struct Catalog {
     pub accounts: BTreeMap<String, Account>,
     pub channels: BTreeMap<String, Channel>,
     pub templates: BTreeMap<String, Template>,
+    pub content: Content,
     pub routes: Vec<Route>,
     pub carriers: Carriers,
     pub limits: BTreeMap<String, Rule>,
@@ -38,6 +40,8 @@ pub struct Catalog {
 pub struct App {
     /// The channels that it may use. Where no route says otherwise, the best comes first.
     pub channels: Vec<String>,
+    #[serde(default)]
+    pub countries: Countries,
     /// Messages a second.
     pub rate: Option<u32>,
     pub burst: Option<u32>,

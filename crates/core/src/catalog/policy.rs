@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::hours::Hours;
 use crate::limits::Zone;
 use crate::{Category, Period};
 
@@ -13,6 +14,8 @@ pub struct Policy {
     pub separate_code_allowance: bool,
     /// Where the day of an app's `daily_quota` is counted.
     pub quota_zone: Option<Zone>,
+    /// When marketing may be sent, on the recipient's clock.
+    pub marketing_hours: Hours,
     /// The pause before each retry. Moving to an untried channel needs none and uses none.
     pub retries: Vec<Period>,
     /// How long a worker has to call the vendor and record the answer.
@@ -35,6 +38,7 @@ impl Default for Policy {
         Self {
             separate_code_allowance: false,
             quota_zone: None,
+            marketing_hours: Hours::DAYTIME,
             retries: [1, 2, 4].map(Period::secs).into(),
             lease: Period::secs(15),
             settling_time: Period::secs(30),

@@ -11,12 +11,15 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 pub use carriers::Carriers;
 pub use price::{Price, PriceRule};
 use quality::Tally;
-pub use region::{Country, Prefix};
+pub use region::{Countries, Country, Prefix};
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::Catalog;
 use crate::template::Template;
 use crate::{Category, PhoneNumber};
+
+pub(crate) const NO_ROUTE: &str = "NO_ROUTE";
+const NOT_APPROVED: &str = "NOT_APPROVED";
 
 /// Sends the messages that meet all of its conditions to some channels. An empty list is no
 /// condition.
@@ -142,7 +145,22 @@ impl Catalog {
         if !open_to_app.any(|it| it == channel) {
             return Some("NOT_OPEN_TO_APP");
         }
-        (!traffic.template.channels.contains_key(channel)).then_some("NO_TEMPLATE_MAPPING")
+        match traffic.template.channels.get(channel).zip(self.channels.get(channel)) {
+            Some((mapping, it)) => {
+                (!mapping.is_approved(traffic.template, it)).then_some(NOT_APPROVED)
+            }
+            None => Some("NO_TEMPLATE_MAPPING"),
+        }
+    }
+
+    /// The reason for traffic that no route serves. Often it only awaits a vendor's approval.
+    pub fn why_unrouted(&self, traffic: Traffic<'_>) -> &'static str {
+        let matching = self.try_routes(traffic).filter(|(_, it)| matches!(it, Err("channels")));
+        let mut channels = matching.flat_map(|(route, _)| self.listed_channels(route, traffic.app));
+        match channels.any(|it| self.obstacle(it, traffic) == Some(NOT_APPROVED)) {
+            true => NOT_APPROVED,
+            false => NO_ROUTE,
+        }
     }
 
     /// What a channel charges for each segment of the traffic.

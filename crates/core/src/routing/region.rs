@@ -39,6 +39,44 @@ impl From<Country> for String {
     }
 }
 
+/// Where an app may send. `["*"]` is anywhere, and is held as an empty list.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "Vec<String>", into = "Vec<String>")]
+pub struct Countries(Vec<Country>);
+
+impl Countries {
+    pub fn allow(&self, number: &PhoneNumber) -> bool {
+        Country::allow(&self.0, number)
+    }
+}
+
+impl Default for Countries {
+    fn default() -> Self {
+        Self(vec![Country(phonenumber::country::CN)])
+    }
+}
+
+impl TryFrom<Vec<String>> for Countries {
+    type Error = String;
+
+    fn try_from(listed: Vec<String>) -> Result<Self, String> {
+        match &listed[..] {
+            [] => Err("list at least one country, or \"*\" for all".into()),
+            [only] if only == "*" => Ok(Self(Vec::new())),
+            _ => listed.into_iter().map(Country::try_from).collect::<Result<_, _>>().map(Self),
+        }
+    }
+}
+
+impl From<Countries> for Vec<String> {
+    fn from(Countries(countries): Countries) -> Self {
+        match countries.is_empty() {
+            true => vec!["*".into()],
+            false => countries.into_iter().map(String::from).collect(),
+        }
+    }
+}
+
 /// The start of a number in E.164.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String")]

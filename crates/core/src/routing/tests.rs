@@ -19,7 +19,7 @@ const CATALOG: &str = r#"
     apps = ["shop"]
     category = "marketing"
     signature = "S"
-    body = "promo"
+    body = "拒收请回复R"
     channels = { b.id = "2", c.id = "2" }
 "#;
 const MOBILE: &str = "13800138000";
@@ -77,6 +77,22 @@ fn the_first_route_that_matches_and_can_serve_is_taken() {
     ] {
         assert_eq!(routed(&catalog, app, template, to).as_deref(), expected, "{app} {to}");
     }
+}
+
+#[test]
+fn only_approved_templates_and_signatures_are_routed() {
+    let edited = CATALOG
+        .replace("c.id = \"2\"", "c.approval = 'rejected'")
+        .replace("channels.b = {", "channels.b = { signatures.S = 'pending',")
+        .replace("channels.a = {", "channels.a = { signatures.Other = 'approved',");
+    let catalog = Catalog::parse(&edited).unwrap();
+    assert_eq!(catalog.problems(), []);
+    assert_eq!(routed(&catalog, "shop", "code", MOBILE).unwrap(), ": c100");
+    assert_eq!(routed(&catalog, "shop", "promo", MOBILE), None);
+    let template = &catalog.templates["promo"];
+    let traffic = Traffic { app: "shop", template_name: "promo", template, to: None };
+    assert_eq!(catalog.why_unrouted(traffic), "NOT_APPROVED");
+    assert_eq!(catalog.why_unrouted(Traffic { app: "stranger", ..traffic }), "NO_ROUTE");
 }
 
 #[test]

@@ -103,10 +103,12 @@ impl Desk {
         let text = template.render(&order.params, &order.envelope.to)?;
         let (app, to) = (&order.app, Some(&order.envelope.to));
         let traffic = Traffic { app, template_name: &order.template, template, to };
+        snapshot.catalog.vet(traffic, &order.params)?;
         if order.progress.test_of.is_none() && snapshot.catalog.route(traffic).is_none() {
             let message = "no route takes this template to this number; `hongyan route explain` \
                            says why";
-            return Err(Refusal::new(RefusalKind::Precondition, "NO_ROUTE", message));
+            let reason = snapshot.catalog.why_unrouted(traffic);
+            return Err(Refusal::new(RefusalKind::Precondition, reason, message));
         }
         let send_at = order.send_time.map_or(now, |at| at.max(now));
         let kafka_goes_first = send_at == now && self.announcer.is_carrying();

@@ -1,4 +1,5 @@
 use hongyan_core::routing::{Choice, Country, Traffic};
+use hongyan_core::template::Params;
 use hongyan_core::{PhoneNumber, Refusal};
 use hongyan_proto::v1;
 
@@ -22,9 +23,12 @@ impl Channels {
             country: Country::of(to).map(String::from).unwrap_or_default(),
             carrier: catalog.carriers.of(to).unwrap_or_default().into(),
             passed_routes: passed_routes.collect(),
-            reason: "NO_ROUTE".into(),
+            reason: catalog.why_unrouted(traffic).into(),
             ..Default::default()
         };
+        if let Err(refusal) = catalog.vet(traffic, &Params::new()) {
+            return Ok(v1::ExplainRouteResponse { reason: refusal.reason.into(), ..unrouted });
+        }
         let Some(choice) = catalog.route(traffic) else { return Ok(unrouted) };
 
         let channels = self.route_channels(&choice, traffic);
@@ -45,7 +49,9 @@ impl Channels {
         let catalog = &self.snapshot.catalog;
         let price = |channel: &str| catalog.price(channel, traffic);
         let skipped = |channel: &str| {
-            catalog.obstacle(channel, traffic).or(self.skipped(channel, traffic.template_name))
+            let closed = catalog.open_until(channel, traffic, self.now).is_none();
+            (catalog.obstacle(channel, traffic).or(closed.then_some("OUTSIDE_HOURS")))
+                .or(self.skipped(channel, traffic.template_name))
         };
         let mut in_use = choice.clone();
         in_use.channels.retain(|channel| skipped(channel).is_none());

@@ -1,14 +1,15 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use hongyan_core::Refusal;
 use hongyan_core::routing::quality::Tally;
+use hongyan_core::{Moment, Refusal};
 use hongyan_proto::v1::{self, ChannelState};
 use hongyan_store::{ChannelReport, PauseKind, Report, Snapshot, Store};
 
 /// The channels, with what all the workers know of them.
 pub(super) struct Channels {
     pub snapshot: Arc<Snapshot>,
+    pub now: Moment,
     reports: Vec<Report>,
     tallies: HashMap<String, Tally>,
 }
@@ -18,6 +19,7 @@ impl Channels {
         let snapshot = store.refresh().await?;
         Ok(Self {
             snapshot,
+            now: store.now(),
             reports: store.worker_reports().await?,
             tallies: store.tallies().await?,
         })

@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::{Account, App, Catalog, Problem};
 use crate::Period;
 use crate::lifecycle::MOST_RETRIES;
-use crate::routing::Traffic;
+use crate::routing::{NO_ROUTE, Traffic};
 use crate::template::{LONGEST_TEXT, LONGEST_TTL, Params, Template, is_unsendable};
 
 const MOST_RULES: usize = 32;
@@ -22,7 +22,16 @@ pub(super) fn problems(catalog: &Catalog) -> Vec<Problem> {
     review.each("accounts", &catalog.accounts, Review::account);
     review.each("channels", &catalog.channels, |review, key, channel| {
         review.known(&format!("{key}.account"), [&channel.account], "accounts", &catalog.accounts);
+        let hours = catalog.policy.marketing_hours;
+        if channel.marketing_hours.is_some_and(|own| own.within(hours).is_none()) {
+            let cause = format!("are wholly outside policy.marketing_hours ({hours})");
+            review.report(format!("{key}.marketing_hours"), cause);
+        }
     });
+    if !catalog.content.has_usable_wording() {
+        review
+            .report("content.opt_out_wording", "list at least one wording, and none that is empty");
+    }
     review.each("templates", &catalog.templates, Review::template);
     review.routes();
     review.each("limits", &catalog.limits, |review, key, rule| {
@@ -155,7 +164,8 @@ impl Review<'_> {
         self.known(&format!("{key}.channels"), mapped, "channels", &catalog.channels);
         let template_name = key.strip_prefix("templates.").unwrap_or(key);
         for app in template.apps.iter().filter(|app| catalog.apps.contains_key(*app)) {
-            if catalog.route(Traffic { app, template_name, template, to: None }).is_none() {
+            let traffic = Traffic { app, template_name, template, to: None };
+            if catalog.route(traffic).is_none() && catalog.why_unrouted(traffic) == NO_ROUTE {
                 let cause = match catalog.routes.is_empty() {
                     true => format!("none of these channels is open to the app {app:?}"),
                     false => format!(
@@ -188,6 +198,14 @@ impl Review<'_> {
         }
         for name in template.params.keys().filter(|name| !names.contains(name.as_str())) {
             self.report(format!("{key}.params.{name}"), format!("the body has no ${{{name}}}"));
+        }
+        for (name, _) in
+            template.params.iter().filter(|(_, it)| it.min_length > Some(it.max_length))
+        {
+            self.report(format!("{key}.params.{name}.min_length"), "is above `max_length`");
+        }
+        for (field, cause) in catalog.content.problems(template) {
+            self.report(format!("{key}.{field}"), cause);
         }
         if !(Duration::from_secs(1)..=LONGEST_TTL).contains(&template.ttl()) {
             self.report(
