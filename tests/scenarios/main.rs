@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod abuse;
 mod access;
 mod catalog;
 mod chaos;
@@ -25,7 +26,9 @@ mod routing;
 mod secure_stores;
 mod sending;
 mod shutdown;
+mod sieves;
 mod startup;
+mod why;
 
 use hongyan_proto::v1;
 

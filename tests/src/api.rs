@@ -3,6 +3,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use hongyan_proto::error_of;
 use hongyan_proto::v1::admin_service_client::AdminServiceClient;
 use hongyan_proto::v1::dead_letter_service_client::DeadLetterServiceClient;
+use hongyan_proto::v1::history_service_client::HistoryServiceClient;
 use hongyan_proto::v1::message_service_client::MessageServiceClient;
 use hongyan_proto::v1::reply_service_client::ReplyServiceClient;
 use hongyan_proto::v1::routing_service_client::RoutingServiceClient;
@@ -87,6 +88,10 @@ impl Api {
 
     pub fn routing(&self) -> RoutingServiceClient<Keyed> {
         RoutingServiceClient::with_interceptor(self.channel.clone(), self.key.clone())
+    }
+
+    pub fn history(&self) -> HistoryServiceClient<Keyed> {
+        HistoryServiceClient::with_interceptor(self.channel.clone(), self.key.clone())
     }
 
     pub async fn channel_status(&self, name: &str) -> v1::ChannelStatus {

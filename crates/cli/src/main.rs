@@ -51,6 +51,8 @@ enum Command {
     List(Remote<messages::List>),
     /// Cancel a message that is still queued
     Cancel(Remote<messages::Id>),
+    /// Explain what happened to a number's messages, and what to do next
+    Why(Remote<client::why::Why>),
     /// List what handsets have sent back, newest first
     Replies(Remote<replies::Replies>),
     /// Review, replay and discard dead letters
@@ -80,6 +82,7 @@ async fn main() -> ExitCode {
         Command::Get(it) => it.connection.run(async |api| it.command.get(api).await).await,
         Command::List(it) => it.connection.run(async |api| it.command.run(api).await).await,
         Command::Cancel(it) => it.connection.run(async |api| it.command.cancel(api).await).await,
+        Command::Why(it) => it.connection.run(async |api| it.command.run(api).await).await,
         Command::Replies(it) => it.connection.run(async |api| it.command.run(api).await).await,
         Command::Dlq(it) => it.connection.run(async |api| it.command.run(api).await).await,
         Command::Channel(it) => {

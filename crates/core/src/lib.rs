@@ -1,5 +1,6 @@
 //! Every decision that Hongyan takes, as pure functions. Callers bring the time and do the I/O.
 
+pub mod abuse;
 pub mod breaker;
 pub mod carrier_codes;
 pub mod catalog;
@@ -18,6 +19,7 @@ pub mod routing;
 pub mod segments;
 pub mod template;
 mod time;
+pub mod why;
 
 pub use category::Category;
 pub use id::{AttemptId, InvalidId, MessageId};

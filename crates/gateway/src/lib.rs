@@ -4,6 +4,7 @@ mod accept;
 mod admin;
 mod auth;
 mod dead_letters;
+mod history;
 mod messages;
 mod paging;
 mod replies;

@@ -5,7 +5,6 @@ use hongyan_proto::{item_error, moment};
 use hongyan_store::{Message, MessageFilter};
 use tonic::Request;
 
-use crate::accept::Order;
 use crate::paging::Page;
 use crate::server::overloaded;
 use crate::{Gateway, Reply, answer, view};
@@ -20,7 +19,7 @@ impl MessageService for Gateway {
     ) -> Reply<v1::SendMessageResponse> {
         answer(async {
             let app = self.sender(&request).await?;
-            let order = Order::from_request(&self.store, &app, request.into_inner());
+            let order = self.intake.order(&app, request.into_inner());
             let message = self.intake.accept(vec![order]).await.pop().ok_or_else(overloaded)??;
             Ok(v1::SendMessageResponse { message: Some(message) })
         })
@@ -40,7 +39,7 @@ impl MessageService for Gateway {
             }
             let mut orders = Vec::with_capacity(requests.len());
             for request in requests {
-                orders.push(Order::from_request(&self.store, &app, request));
+                orders.push(self.intake.order(&app, request));
                 // Reading a thousand numbers in one go would hold up a login code on this thread.
                 tokio::task::consume_budget().await;
             }

@@ -3,7 +3,7 @@ use uuid::Uuid;
 
 /// A request for one page. The token is the last id of the page before, and grants no access.
 pub(crate) struct Page {
-    size: usize,
+    pub size: usize,
     pub after: Option<Uuid>,
 }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use hongyan_core::{Category, Refusal};
 use hongyan_proto::v1::admin_service_server::AdminServiceServer;
 use hongyan_proto::v1::dead_letter_service_server::DeadLetterServiceServer;
+use hongyan_proto::v1::history_service_server::HistoryServiceServer;
 use hongyan_proto::v1::message_service_server::MessageServiceServer;
 use hongyan_proto::v1::reply_service_server::ReplyServiceServer;
 use hongyan_proto::v1::routing_service_server::RoutingServiceServer;
@@ -77,6 +78,7 @@ pub(crate) async fn start(
         .add_service(MessageServiceServer::from_arc(gateway.clone()))
         .add_service(AdminServiceServer::from_arc(gateway.clone()))
         .add_service(RoutingServiceServer::from_arc(gateway.clone()))
+        .add_service(HistoryServiceServer::from_arc(gateway.clone()))
         .add_service(ReplyServiceServer::from_arc(gateway.clone()))
         .add_service(DeadLetterServiceServer::from_arc(gateway));
 

@@ -1,8 +1,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use hongyan_core::Refusal;
 use hongyan_core::catalog::LimiterDown;
-use hongyan_core::limits::{Allowance, Rate, Token};
+use hongyan_core::limits::{Allowance, Blocked, Rate, Token};
 use hongyan_proto::internal::ReleaseRequest;
 use hongyan_proto::internal::limiter_service_client::LimiterServiceClient;
 use hongyan_runtime::{Dependency, Process, Settings, SettingsError};
@@ -11,7 +12,7 @@ use tonic::metadata::AsciiMetadataValue;
 use tonic::transport::{Channel, Endpoint};
 use tonic::{Request, Response, Status};
 
-use crate::{Batch, Counters, MemoryCounters, Release, Verdict, decide, wire};
+use crate::{Batch, Counters, Hurdle, MemoryCounters, Release, Verdict, decide, screen, wire};
 
 const TIMEOUT: Duration = Duration::from_secs(1);
 pub(crate) const PROBE_EVERY: Duration = Duration::from_millis(500);
@@ -20,6 +21,12 @@ const NUMBERS_IN_MEMORY: usize = 200_000;
 /// The shared counters cannot be reached, and the policy is to refuse.
 #[derive(Debug)]
 pub struct LimiterUnavailable;
+
+impl From<LimiterUnavailable> for Refusal {
+    fn from(_: LimiterUnavailable) -> Self {
+        Self::unavailable("LIMITER_UNAVAILABLE", "limits cannot be checked; repeat the request")
+    }
+}
 
 /// Counts at the limiter service if there is one and it is up, and otherwise in memory.
 #[derive(Clone)]
@@ -92,6 +99,29 @@ impl Limiter {
         decide(&*self.local, batch, None).await.map_err(|_| LimiterUnavailable)
     }
 
+    /// Gives the hurdles that each send did not fit.
+    pub async fn screen(
+        &self,
+        sends: &[Vec<Hurdle>],
+        when_down: LimiterDown,
+    ) -> Result<Vec<Vec<Blocked>>, LimiterUnavailable> {
+        if let Some(remote) = &self.remote
+            && sends.iter().any(|hurdles| !hurdles.is_empty())
+        {
+            if remote.limiter.is_up()
+                && let Some(missed) = remote.screen(sends).await
+            {
+                return Ok(missed);
+            }
+            match when_down {
+                LimiterDown::Local => {}
+                LimiterDown::Allow => return Ok(vec![Vec::new(); sends.len()]),
+                LimiterDown::Deny => return Err(LimiterUnavailable),
+            }
+        }
+        screen(&*self.local, sends, None).await.map_err(|_| LimiterUnavailable)
+    }
+
     /// Takes up to `wanted` from an allowance, and says how many it got.
     pub async fn take(&self, allowance: &Allowance, wanted: usize) -> usize {
         let mut batch = Batch::default();
@@ -136,6 +166,11 @@ impl Remote {
         let verdicts = self.answer(self.client.clone().reserve(request)).await?.verdicts;
         let complete = verdicts.len() == batch.reservations.len();
         verdicts.into_iter().map(wire::decode_verdict).collect::<Option<_>>().filter(|_| complete)
+    }
+
+    async fn screen(&self, sends: &[Vec<Hurdle>]) -> Option<Vec<Vec<Blocked>>> {
+        let request = self.request(wire::encode_hurdles(sends));
+        wire::decode_misses(self.answer(self.client.clone().screen(request)).await?, sends.len())
     }
 
     fn request<T>(&self, message: T) -> Request<T> {

@@ -3,6 +3,7 @@
 mod client;
 mod counters;
 mod decide;
+mod screen;
 mod service;
 mod wire;
 
@@ -10,6 +11,7 @@ pub use client::{Limiter, LimiterUnavailable};
 pub use counters::{Counters, CountersError, MemoryCounters, RedisCounters};
 pub use decide::decide;
 use hongyan_core::limits::{Allowance, Blocked, Check, Shortage, Token};
+pub use screen::{Hurdle, Sieve, screen};
 pub use service::start;
 
 /// Sends to be decided together, and the allowances that they draw on.

@@ -2,14 +2,16 @@ use std::sync::Arc;
 
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use hongyan_proto::internal::limiter_service_server::{LimiterService, LimiterServiceServer};
-use hongyan_proto::internal::{ReleaseRequest, ReleaseResponse, ReserveRequest, ReserveResponse};
+use hongyan_proto::internal::{
+    ReleaseRequest, ReleaseResponse, ReserveRequest, ReserveResponse, ScreenRequest, ScreenResponse,
+};
 use hongyan_runtime::{Dependency, Process, Settings, listen};
 use tonic::transport::Server;
 use tonic::transport::server::TcpIncoming;
 use tonic::{Request, Response, Status};
 
 use crate::client::{PROBE_EVERY, probe};
-use crate::{Counters, CountersError, RedisCounters, decide, wire};
+use crate::{Counters, CountersError, RedisCounters, decide, screen, wire};
 
 struct Service {
     counters: RedisCounters,
@@ -77,6 +79,15 @@ impl LimiterService for Service {
         let verdicts = decide(&self.counters, &batch, None).await.map_err(|e| self.failed(e))?;
         let verdicts = verdicts.into_iter().map(wire::encode_verdict).collect();
         Ok(Response::new(ReserveResponse { verdicts }))
+    }
+
+    async fn screen(
+        &self,
+        request: Request<ScreenRequest>,
+    ) -> Result<Response<ScreenResponse>, Status> {
+        let sends = wire::decode_hurdles(self.admit(request)?).ok_or_else(malformed)?;
+        let missed = screen(&self.counters, &sends, None).await.map_err(|e| self.failed(e))?;
+        Ok(Response::new(wire::encode_misses(missed)))
     }
 
     async fn release(

@@ -5,7 +5,7 @@ use std::time::Duration;
 use hongyan_core::limits::{Allowance, Blocked, Check, Quota, Rate, Shortage, Token, Window};
 use hongyan_proto::internal::{self as pb, VerdictKind};
 
-use crate::{Batch, Release, Reservation, Verdict};
+use crate::{Batch, Hurdle, Release, Reservation, Sieve, Verdict};
 
 pub(crate) fn encode_batch(batch: &Batch) -> pb::ReserveRequest {
     let allowance = |allowance: &Allowance| pb::Allowance {
@@ -95,4 +95,48 @@ pub(crate) fn encode_release(release: &Release) -> pb::Release {
 pub(crate) fn decode_release(release: pb::Release) -> Option<Release> {
     let phone_hash = release.phone_hash.try_into().ok()?;
     Some(Release { phone_hash, token: Token(release.token), buckets: release.buckets })
+}
+
+pub(crate) fn encode_hurdles(sends: &[Vec<Hurdle>]) -> pb::ScreenRequest {
+    let hurdle = |it: &Hurdle| pb::Hurdle {
+        key: it.sieve.key.into(),
+        limit: it.sieve.limit,
+        window_ms: it.sieve.window.as_millis() as u64,
+        member: it.member.0,
+        stops: it.stops,
+    };
+    let send = |it: &Vec<Hurdle>| pb::Hurdles { hurdles: it.iter().map(hurdle).collect() };
+    pb::ScreenRequest { sends: sends.iter().map(send).collect() }
+}
+
+pub(crate) fn decode_hurdles(request: pb::ScreenRequest) -> Option<Vec<Vec<Hurdle>>> {
+    let hurdle = |it: pb::Hurdle| {
+        let window = Duration::from_millis(it.window_ms);
+        let sieve = Sieve { key: it.key.try_into().ok()?, limit: it.limit, window };
+        Some(Hurdle { sieve, member: Token(it.member), stops: it.stops })
+    };
+    request.sends.into_iter().map(|send| send.hurdles.into_iter().map(hurdle).collect()).collect()
+}
+
+pub(crate) fn encode_misses(sends: Vec<Vec<Blocked>>) -> pb::ScreenResponse {
+    let misses = sends.into_iter().zip(0..).flat_map(|(missed, send)| {
+        missed.into_iter().map(move |Blocked { check, wait }| pb::Miss {
+            send,
+            hurdle: check as u32,
+            wait_ms: wait.as_millis() as u64,
+        })
+    });
+    pb::ScreenResponse { misses: misses.collect() }
+}
+
+pub(crate) fn decode_misses(
+    response: pb::ScreenResponse,
+    sends: usize,
+) -> Option<Vec<Vec<Blocked>>> {
+    let mut missed = vec![Vec::new(); sends];
+    for pb::Miss { send, hurdle, wait_ms } in response.misses {
+        let blocked = Blocked { check: hurdle as usize, wait: Duration::from_millis(wait_ms) };
+        missed.get_mut(send as usize)?.push(blocked);
+    }
+    Some(missed)
 }

@@ -122,10 +122,10 @@ impl Cipher {
 }
 
 #[cfg(test)]
-mod tests {
+pub(crate) mod tests {
     use super::*;
 
-    fn keyring() -> Keyring {
+    pub fn keyring() -> Keyring {
         let index = hmac::Key::new(hmac::HMAC_SHA256, &[1; 32]);
         Keyring { index, data: [(1, Cipher::new(&[2; 32]).unwrap())].into() }
     }

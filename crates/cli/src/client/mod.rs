@@ -10,6 +10,7 @@ pub mod pauses;
 pub mod replies;
 pub mod routes;
 mod when;
+pub mod why;
 
 use std::time::Duration;
 

@@ -13,6 +13,7 @@ pub use diff::Difference;
 pub use policy::{LimiterDown, Policy};
 use serde::{Deserialize, Serialize};
 
+use crate::abuse::AbuseRule;
 use crate::content::Content;
 use crate::limits::{Allowance, Quota, Rate, Rule, Rules, Zone};
 use crate::routing::{Carriers, Countries, Route};
@@ -32,6 +33,7 @@ pub struct Catalog {
     pub routes: Vec<Route>,
     pub carriers: Carriers,
     pub limits: BTreeMap<String, Rule>,
+    pub abuse: BTreeMap<String, AbuseRule>,
 }
 
 /// A calling service.

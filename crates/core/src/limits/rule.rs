@@ -74,6 +74,21 @@ pub struct Subject<'a> {
     pub category: Category,
 }
 
+impl Subject<'_> {
+    /// Whether a rule with these lists covers it. An empty list covers everything.
+    pub(crate) fn is_among(
+        self,
+        categories: &[Category],
+        apps: &[String],
+        templates: &[String],
+    ) -> bool {
+        let listed = |names: &[String], name| names.is_empty() || names.iter().any(|n| n == name);
+        (categories.is_empty() || categories.contains(&self.category))
+            && listed(apps, self.app)
+            && listed(templates, self.template)
+    }
+}
+
 /// A limit on each number: a `gap`, a `count` in a rolling `window`, or a count `per_day`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -120,10 +135,7 @@ impl Rule {
     }
 
     fn covers(&self, subject: Subject<'_>) -> bool {
-        let listed = |names: &[String], name| names.is_empty() || names.iter().any(|n| n == name);
-        (self.categories.is_empty() || self.categories.contains(&subject.category))
-            && listed(&self.apps, subject.app)
-            && listed(&self.templates, subject.template)
+        subject.is_among(&self.categories, &self.apps, &self.templates)
     }
 }
 

@@ -9,7 +9,7 @@ use hongyan_core::{Category, Moment, Refusal, RefusalKind, segments};
 use hongyan_limiter::{Batch, Limiter, Verdict};
 use hongyan_runtime::telemetry::{Counter, KeyValue};
 use hongyan_runtime::{Announcer, Pointer};
-use hongyan_store::{NewMessage, Snapshot, Store};
+use hongyan_store::{NewMessage, RefusalLog, Snapshot, Store};
 
 use super::{Order, Outcome};
 use crate::server::overloaded;
@@ -25,10 +25,12 @@ pub(super) struct Desk {
     pub announcer: Arc<dyn Announcer>,
     pub sweep_delay: Duration,
     pub accepted: Counter,
+    pub over_abuse_rule: Counter,
+    pub refusals: RefusalLog,
 }
 
 /// A new message, and its order's place in the batch.
-type Candidate<'a> = (usize, NewMessage<'a>);
+pub(super) type Candidate<'a> = (usize, NewMessage<'a>);
 
 impl Desk {
     pub async fn accept(self: Arc<Self>, orders: Vec<Order>) -> Vec<Outcome> {
@@ -57,6 +59,7 @@ impl Desk {
                 None => {}
             }
         }
+        let candidates = self.screen(&snapshot, orders, candidates, outcomes).await?;
         let granted = self.reserve(&snapshot, candidates, now, outcomes).await?;
         self.commit(granted, now, outcomes).await?;
 
@@ -153,12 +156,7 @@ impl Desk {
             batch.add(allowance, key.bytes(), new.request_hash.token(), checks);
         }
         let when_down = snapshot.catalog.policy.when_limiter_down(self.category);
-        let verdicts = self.limiter.reserve(&batch, when_down).await.map_err(|_| {
-            Refusal::unavailable(
-                "LIMITER_UNAVAILABLE",
-                "limits cannot be checked; repeat the request",
-            )
-        })?;
+        let verdicts = self.limiter.reserve(&batch, when_down).await?;
 
         let mut granted = Vec::new();
         for ((index, new), verdict) in candidates.into_iter().zip(verdicts) {

@@ -1,5 +1,6 @@
 //! Accepting messages: a batch at a time under load, at once when idle, and each category apart.
 
+mod abuse;
 mod desk;
 mod order;
 
@@ -12,7 +13,7 @@ use hongyan_limiter::Limiter;
 use hongyan_proto::v1;
 use hongyan_runtime::telemetry::{self, Counter, KeyValue};
 use hongyan_runtime::{Announcer, Batcher, Process};
-use hongyan_store::Store;
+use hongyan_store::{Asked, RefusalLog, Store};
 pub(crate) use order::{Order, parse_number};
 
 use crate::server::{overloaded, share_of_calls};
@@ -25,6 +26,7 @@ pub(crate) struct Intake {
     store: Store,
     queues: [Batcher<Order, Outcome>; 3],
     refused: Counter,
+    refusals: RefusalLog,
 }
 
 impl Intake {
@@ -35,6 +37,7 @@ impl Intake {
         announcer: &Arc<dyn Announcer>,
     ) -> Self {
         let callers = share_of_calls(&process.settings);
+        let refusals = RefusalLog::start(process, store);
         let queues = Category::ALL.map(|category| {
             let desk = Arc::new(Desk {
                 category,
@@ -43,13 +46,27 @@ impl Intake {
                 announcer: announcer.clone(),
                 sweep_delay: process.settings.sweep_delay.0,
                 accepted: telemetry::counter("hongyan_accepted", "New messages stored"),
+                over_abuse_rule: telemetry::counter("hongyan_abuse", "Sends over an abuse rule"),
+                refusals: refusals.clone(),
             });
             Batcher::start(process, callers, WAITING_ITEMS, move |orders| {
                 desk.clone().accept(orders)
             })
         });
         let refused = telemetry::counter("hongyan_refused", "Sends refused, by reason");
-        Self { store: store.clone(), queues, refused }
+        Self { store: store.clone(), queues, refused, refusals }
+    }
+
+    /// Reads an app's request. A malformed one is in its number's history, if it has a number.
+    pub fn order(&self, app: &str, request: v1::SendMessageRequest) -> Result<Order, Refusal> {
+        let (to, template) = (request.to.clone(), request.template.clone());
+        Order::from_request(&self.store, app, request).inspect_err(|refusal| {
+            if let Ok(number) = to.parse() {
+                let number = self.store.keyring().hash_number(&number);
+                self.refusals
+                    .note(self.store.snapshot().asked(number, app, &template), refusal.reason);
+            }
+        })
     }
 
     /// Gives each order's outcome, in order. One that is refused already stays so.
@@ -67,10 +84,11 @@ impl Intake {
             // An unknown template is queued too: the request may repeat one from before its removal.
             let template = snapshot.template_for(&order.app, &order.template);
             let category = template.map_or(Category::Notification, |(_, it)| it.category);
+            let asked = snapshot.asked(order.phone_hash, &order.app, &order.template);
             groups[category.index()].push(order);
-            Ok(category)
+            Ok((category, asked))
         };
-        let places: Vec<Result<Category, Refusal>> = orders.into_iter().map(place).collect();
+        let places: Vec<Result<_, Refusal>> = orders.into_iter().map(place).collect();
 
         let submissions = self.queues.iter().zip(groups).map(async |(queue, group)| {
             let outcomes =
@@ -78,10 +96,13 @@ impl Intake {
             outcomes.unwrap_or_default().into_iter()
         });
         let mut outcomes = join_all(submissions).await;
-        let outcome = |place: Result<Category, Refusal>| {
-            place.and_then(|it| outcomes[it.index()].next().ok_or_else(overloaded)?).inspect_err(
-                |refusal| self.refused.add(1, &[KeyValue::new("reason", refusal.reason)]),
-            )
+        let outcome = |place: Result<(Category, Asked<'_>), Refusal>| {
+            let outcome = place.and_then(|(category, asked)| {
+                let outcome =
+                    outcomes[category.index()].next().unwrap_or_else(|| Err(overloaded()));
+                outcome.inspect_err(|refusal| self.refusals.note(asked, refusal.reason))
+            });
+            outcome.inspect_err(|it| self.refused.add(1, &[KeyValue::new("reason", it.reason)]))
         };
         places.into_iter().map(outcome).collect()
     }

@@ -1,6 +1,7 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
+use hongyan_core::abuse::Origin;
 use hongyan_core::lifecycle::Progress;
 use hongyan_core::template::{LONGEST_TTL, Params};
 use hongyan_core::{MessageId, Moment, PhoneNumber, Refusal, RefusalKind};
@@ -26,6 +27,8 @@ pub(crate) struct Order {
     pub content_hash: Hash,
     pub replay_of: Option<MessageId>,
     pub progress: Progress,
+    /// None for an operator's test or replay, which is under no abuse rule.
+    pub origin: Option<Origin>,
 }
 
 pub(crate) fn parse_number(field: &'static str, text: &str) -> Result<PhoneNumber, Refusal> {
@@ -53,11 +56,12 @@ impl Order {
             ttl.ok_or_else(|| Refusal::invalid_field("ttl", "must be from 1 second to 72 hours"))
         });
         let ttl = ttl.transpose()?;
-        if !request.client_ip.is_empty() && request.client_ip.trim().parse::<IpAddr>().is_err() {
+        let ip = request.client_ip.trim().parse::<IpAddr>().ok();
+        if !request.client_ip.is_empty() && ip.is_none() {
             return Err(Refusal::invalid_field("client_ip", "is not an IPv4 or IPv6 address"));
         }
 
-        // The end user's address and device are left out: a retry may come from another.
+        // The end user's address, device and challenge are left out: a retry may differ in them.
         let times = [send_time.map(Moment::millis), ttl.map(|ttl| ttl.as_millis() as i64)];
         let times = times.map(|time| time.map(|millis| millis.to_string()).unwrap_or_default());
         let params = request.params.iter().flat_map(|(name, value)| [name.as_str(), value]);
@@ -76,6 +80,11 @@ impl Order {
             ttl,
             replay_of: None,
             progress: Progress::default(),
+            origin: Some(Origin {
+                ip,
+                device: request.device_id,
+                challenge_passed: request.challenge_passed,
+            }),
         })
     }
 
@@ -83,7 +92,13 @@ impl Order {
     pub fn testing(self, store: &Store, channel: &str) -> Self {
         let parts = [&self.content_hash.bytes(), channel.as_bytes()];
         let content_hash = store.keyring().hash("test", parts);
-        Self { content_hash, ttl: Some(TEST_TTL), progress: Progress::test(channel), ..self }
+        Self {
+            content_hash,
+            ttl: Some(TEST_TTL),
+            progress: Progress::test(channel),
+            origin: None,
+            ..self
+        }
     }
 
     /// Sends a dead letter again. Its identity comes from the old message, so twice is once.
@@ -105,6 +120,7 @@ impl Order {
             content_hash: identity,
             replay_of: Some(old.id),
             progress: old.progress.replay(),
+            origin: None,
         })
     }
 }

@@ -1,6 +1,6 @@
--- All of the limiter's counting. It mirrors History and Spending in hongyan-core.
+-- All of the limiter's counting. It mirrors History, Spending and Seen in hongyan-core.
 --
--- KEYS[1]  one number or one allowance. A call touches no other key, so it runs in a cluster.
+-- KEYS[1]  one number, allowance or sieve. A call touches no other key, so it runs in a cluster.
 -- ARGV[1]  the operation: a function below, which describes its other arguments and its reply.
 -- ARGV[2]  the time in milliseconds, or '' for Redis's own clock.
 --
@@ -126,6 +126,28 @@ function operations.give_back()
   spending[3] = math.max(0, spending[3] - count)
   redis.call('SET', key, cmsgpack.pack(spending), 'XX', 'KEEPTTL')
   return {}
+end
+
+-- A sieve is a sorted set of members, scored by when each stops counting.
+-- Arguments: the limit, the window's length, then members.
+-- Reply: for each member, 0 if it is counted, or else the milliseconds to wait.
+function operations.admit()
+  local limit, lapses = tonumber(ARGV[3]), string.format('%d', now + tonumber(ARGV[4]))
+  local function time_left(rank)
+    return tonumber(redis.call('ZRANGE', key, rank, rank, 'WITHSCORES')[2]) - now
+  end
+  redis.call('ZREMRANGEBYSCORE', key, '-inf', string.format('%d', now))
+  local size, waits = redis.call('ZCARD', key), {}
+  for i = 5, #ARGV do
+    if size < limit or redis.call('ZSCORE', key, ARGV[i]) then
+      size = size + redis.call('ZADD', key, lapses, ARGV[i])
+      waits[i - 4] = 0
+    else
+      waits[i - 4] = time_left(size - limit)
+    end
+  end
+  if size > 0 then redis.call('PEXPIRE', key, string.format('%d', time_left(-1))) end
+  return waits
 end
 
 return operations[ARGV[1]]()

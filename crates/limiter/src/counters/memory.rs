@@ -1,22 +1,30 @@
+use std::time::Duration;
+
 use hashlink::LruCache;
 use hongyan_core::Moment;
-use hongyan_core::limits::{Allowance, Grant, History, Spending};
+use hongyan_core::limits::{Allowance, Grant, History, Spending, Token};
 use hongyan_runtime::wall_clock;
 use parking_lot::Mutex;
 
+use super::sieves::Sieves;
 use super::{Counters, Fit, Result};
-use crate::{Release, Reservation};
+use crate::{Release, Reservation, Sieve};
 
 /// Counts within one process. When it is full it forgets the number that was used longest ago,
 /// which the handset guard still protects.
 pub struct MemoryCounters {
     numbers: Mutex<LruCache<[u8; 16], History>>,
     allowances: Mutex<LruCache<String, Spending>>,
+    sieves: Mutex<Sieves>,
 }
 
 impl MemoryCounters {
     pub fn holding(numbers: usize) -> Self {
-        Self { numbers: LruCache::new(numbers).into(), allowances: LruCache::new(numbers).into() }
+        Self {
+            numbers: LruCache::new(numbers).into(),
+            allowances: LruCache::new(numbers).into(),
+            sieves: Sieves::holding(numbers).into(),
+        }
     }
 
     fn fit(&self, send: &Reservation, count_it: bool, now: Moment) -> Fit {
@@ -61,6 +69,17 @@ impl Counters for MemoryCounters {
     ) -> Result<Vec<Fit>> {
         let now = now.unwrap_or_else(wall_clock);
         Ok(sends.iter().map(|(send, count_it)| self.fit(send, *count_it, now)).collect())
+    }
+
+    async fn admit(
+        &self,
+        queues: &[(Sieve, Vec<Token>)],
+        now: Option<Moment>,
+    ) -> Result<Vec<Option<Duration>>> {
+        let now = now.unwrap_or_else(wall_clock);
+        let offers =
+            queues.iter().flat_map(|(sieve, members)| members.iter().map(move |it| (sieve, *it)));
+        Ok(offers.map(|(sieve, member)| self.sieves.lock().admit(sieve, member, now)).collect())
     }
 
     async fn release(&self, releases: &[Release]) -> Result<()> {

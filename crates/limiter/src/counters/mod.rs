@@ -3,13 +3,16 @@
 mod memory;
 mod pool;
 mod redis;
+mod sieves;
+
+use std::time::Duration;
 
 use hongyan_core::Moment;
-use hongyan_core::limits::{Allowance, Blocked, Grant};
+use hongyan_core::limits::{Allowance, Blocked, Grant, Token};
 pub use memory::MemoryCounters;
 
 pub use self::redis::RedisCounters;
-use crate::{Release, Reservation};
+use crate::{Release, Reservation, Sieve};
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -47,6 +50,13 @@ pub trait Counters: Sync {
         sends: &[(&Reservation, bool)],
         now: Option<Moment>,
     ) -> impl Future<Output = Result<Vec<Fit>>> + Send;
+
+    /// Offers each sieve its members. For each member in turn, gives the wait if there was no room.
+    fn admit(
+        &self,
+        queues: &[(Sieve, Vec<Token>)],
+        now: Option<Moment>,
+    ) -> impl Future<Output = Result<Vec<Option<Duration>>>> + Send;
 
     fn release(&self, releases: &[Release]) -> impl Future<Output = Result<()>> + Send;
 }

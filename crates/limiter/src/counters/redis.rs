@@ -8,7 +8,7 @@ use hongyan_runtime::{Settings, SettingsError, wall_clock};
 
 use super::pool::{Call, ScriptPool};
 use super::{Counters, CountersError, Fit, Result};
-use crate::{Release, Reservation};
+use crate::{Release, Reservation, Sieve};
 
 /// Counts that all processes share.
 pub struct RedisCounters(ScriptPool);
@@ -109,6 +109,26 @@ impl Counters for RedisCounters {
             if has_checks(&send) { fits.next().ok_or_else(unexpected)? } else { Ok(Fit::Fits) }
         };
         sends.iter().map(next).collect()
+    }
+
+    async fn admit(
+        &self,
+        queues: &[(Sieve, Vec<Token>)],
+        now: Option<Moment>,
+    ) -> Result<Vec<Option<Duration>>> {
+        let admit = |(sieve, members): &(Sieve, Vec<Token>)| {
+            let mut admit = call(format!("hongyan:s:{}", hex::encode(sieve.key)), "admit", now);
+            admit
+                .arguments
+                .extend([sieve.limit.max(1).to_string(), sieve.window.as_millis().to_string()]);
+            admit.arguments.extend(members.iter().copied().map(token));
+            admit
+        };
+        let waits = self.0.run(&queues.iter().map(admit).collect::<Vec<_>>()).await?.concat();
+        if waits.len() != queues.iter().map(|(_, members)| members.len()).sum::<usize>() {
+            return Err(unexpected());
+        }
+        Ok(waits.into_iter().map(|wait| (wait > 0).then(|| Duration::from_millis(wait))).collect())
     }
 
     async fn release(&self, releases: &[Release]) -> Result<()> {

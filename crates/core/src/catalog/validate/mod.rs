@@ -1,5 +1,6 @@
 //! The checks that span several keys, which the types alone cannot make.
 
+mod abuse;
 mod routes;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -44,6 +45,7 @@ pub(super) fn problems(catalog: &Catalog) -> Vec<Problem> {
     if catalog.limits.len() > MOST_RULES {
         review.report("limits", format!("there can be at most {MOST_RULES} rules"));
     }
+    review.abuse();
     review.problems
 }
 

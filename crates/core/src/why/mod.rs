@@ -1,0 +1,146 @@
+//! One number's history, in words that a support desk can use.
+
+mod message;
+mod reasons;
+
+use std::time::Duration;
+
+pub use message::Story;
+
+use crate::lifecycle::State;
+use crate::{MessageId, Moment};
+
+const MINUTE: Duration = Duration::from_secs(60);
+/// A run of digits this long may be a login code, or part of a number.
+const TELLING_DIGITS: usize = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Request,
+    Refusal,
+    /// A send that was over an abuse rule which only reports.
+    Flag,
+    Attempt,
+    Receipt,
+    /// Where a message stands, when no receipt says so.
+    State(State),
+    Reply,
+    Block,
+    Consent,
+}
+
+/// One line of the history.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    pub at: Moment,
+    /// Its place in the history. That differs from `at` where the time is coarse, or a vendor's.
+    pub place: Moment,
+    pub kind: Kind,
+    pub reason: String,
+    pub explanation: String,
+    pub next_step: String,
+    pub detail: String,
+    pub app: String,
+    pub template: String,
+    pub message: Option<MessageId>,
+    pub count: u32,
+}
+
+/// The start of the minute that refusals made at `moment` are counted in.
+pub fn minute_of(moment: Moment) -> Moment {
+    moment - Duration::from_millis(moment.millis().rem_euclid(60_000).unsigned_abs())
+}
+
+/// What is counted among the refusals for a send that `rule` only reported.
+pub fn reported_by(rule: &str) -> String {
+    format!("ABUSE_REPORTED:{rule}")
+}
+
+impl Entry {
+    fn new(kind: Kind, at: Moment, reason: &str) -> Self {
+        let advice = reasons::advice(reason);
+        Self {
+            at,
+            place: at,
+            kind,
+            reason: reason.to_owned(),
+            explanation: advice.meaning.to_owned(),
+            next_step: advice.next_step.to_owned(),
+            detail: String::new(),
+            app: String::new(),
+            template: String::new(),
+            message: None,
+            count: 1,
+        }
+    }
+
+    /// They are placed last in their minute, so that they follow the send that caused a cooldown.
+    pub fn refusals(minute: Moment, app: &str, template: &str, reason: &str, count: u32) -> Self {
+        let entry = match reason.split_once(':') {
+            Some((reason, rule)) => {
+                Self { detail: format!("rule {rule}"), ..Self::new(Kind::Flag, minute, reason) }
+            }
+            None => Self::new(Kind::Refusal, minute, reason),
+        };
+        let place = minute + MINUTE - Duration::from_millis(1);
+        Self { place, app: app.to_owned(), template: template.to_owned(), count, ..entry }
+    }
+
+    pub fn reply(at: Moment, account: &str, text: &str) -> Self {
+        let detail = format!("\"{}\" through {account}", without_long_numbers(text));
+        Self { detail, ..Self::new(Kind::Reply, at, "REPLIED") }
+    }
+
+    pub fn block(block: &Block<'_>, now: Moment) -> Self {
+        let reason = match block.list {
+            _ if block.expires_at.is_some_and(|at| at <= now) => "BLOCK_EXPIRED",
+            "opt_out" => "OPTED_OUT",
+            "complaint" => "COMPLAINT_BLOCKED",
+            _ => "CARRIER_BLOCKED",
+        };
+        let Block { list, source, categories, .. } = block;
+        let until = block.expires_at.map(|at| format!(", until {:.0}", at.timestamp()));
+        let (categories, until) = (categories.join(" and "), until.unwrap_or_default());
+        let detail = format!("{list} list, from {source}, for {categories}{until}");
+        Self { detail, ..Self::new(Kind::Block, block.created_at, reason) }
+    }
+
+    pub fn consent(at: Moment, app: &str, source: &str, granted: bool) -> Self {
+        let reason = if granted { "CONSENT_GIVEN" } else { "CONSENT_WITHDRAWN" };
+        let (app, detail) = (app.to_owned(), format!("from {source}"));
+        Self { app, detail, ..Self::new(Kind::Consent, at, reason) }
+    }
+}
+
+/// An entry on a blocklist.
+pub struct Block<'a> {
+    pub list: &'a str,
+    pub source: &'a str,
+    pub categories: &'a [String],
+    pub created_at: Moment,
+    pub expires_at: Option<Moment>,
+}
+
+/// The latest `size` entries before a place, oldest first, and the place to go on from if there are
+/// more. Entries that share a place stay on one page, which can make it longer.
+pub fn page(mut entries: Vec<Entry>, before: Moment, size: usize) -> (Vec<Entry>, Option<Moment>) {
+    entries.retain(|entry| entry.place < before);
+    entries.sort_by_key(|entry| entry.place);
+    let first = entries.get(entries.len().saturating_sub(size)).map(|entry| entry.place);
+    let earlier = entries.partition_point(|entry| Some(entry.place) < first);
+    (entries.split_off(earlier), first.filter(|_| earlier > 0))
+}
+
+/// People text back their own number, or the code that they were sent.
+fn without_long_numbers(text: &str) -> String {
+    let mut characters: Vec<char> = text.chars().collect();
+    for run in characters.split_mut(|c| !c.is_numeric() && !matches!(c, ' ' | '-')) {
+        if run.iter().filter(|c| c.is_numeric()).count() >= TELLING_DIGITS {
+            run.iter_mut().filter(|c| c.is_numeric()).for_each(|digit| *digit = '*');
+        }
+    }
+    characters.into_iter().collect()
+}
+
+#[cfg(test)]
+mod tests;

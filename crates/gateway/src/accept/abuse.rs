@@ -1,0 +1,71 @@
+//! The abuse rules. They come before the number's, so a send that they stop uses none of those.
+
+use hongyan_core::Refusal;
+use hongyan_core::abuse::{AbuseRule, Action};
+use hongyan_core::why::reported_by;
+use hongyan_limiter::{Hurdle, Sieve};
+use hongyan_runtime::telemetry::KeyValue;
+use hongyan_store::{NewMessage, Snapshot};
+
+use super::desk::{Candidate, Desk};
+use super::{Order, Outcome};
+
+type Named<'a> = (&'a str, &'a AbuseRule);
+
+impl Desk {
+    /// Gives the candidates that no abuse rule stops.
+    pub(super) async fn screen<'a>(
+        &self,
+        snapshot: &Snapshot,
+        orders: &[Order],
+        mut candidates: Vec<Candidate<'a>>,
+        outcomes: &mut [Option<Outcome>],
+    ) -> Result<Vec<Candidate<'a>>, Refusal> {
+        let rules = snapshot.catalog.abuse_rules();
+        if rules.is_empty() {
+            return Ok(candidates);
+        }
+        let (met, hurdles): (Vec<_>, Vec<_>) =
+            candidates.iter().map(|(at, new)| self.hurdles(&rules, &orders[*at], new)).unzip();
+        let when_down = snapshot.catalog.policy.when_limiter_down(self.category);
+        let missed = self.limiter.screen(&hurdles, when_down).await?;
+
+        for (((index, new), met), missed) in candidates.iter().zip(met).zip(missed) {
+            for blocked in missed {
+                let Some(&(name, rule)) = met.get(blocked.check) else { continue };
+                let action = KeyValue::new("action", rule.action.as_str());
+                self.over_abuse_rule.add(1, &[KeyValue::new("rule", name.to_owned()), action]);
+                if let Some(refusal) = rule.refusal(name, blocked.wait) {
+                    outcomes[*index] = Some(Err(refusal));
+                } else {
+                    let asked =
+                        snapshot.asked(new.phone_hash, new.subject.app, new.subject.template);
+                    self.refusals.note(asked, &reported_by(name));
+                }
+            }
+        }
+        candidates.retain(|(index, _)| outcomes[*index].is_none());
+        Ok(candidates)
+    }
+
+    /// The rules that cover a send, and what each asks of the limiter.
+    fn hurdles<'r>(
+        &self,
+        rules: &[Named<'r>],
+        order: &Order,
+        new: &NewMessage<'_>,
+    ) -> (Vec<Named<'r>>, Vec<Hurdle>) {
+        let hurdle = |&(name, rule): &Named<'r>| {
+            let counter = rule.counter(new.subject, &order.envelope.to, order.origin.as_ref()?)?;
+            let key = self.store.keyring().hash("abuse", [name, &counter]).bytes();
+            let member = if rule.counts_numbers() { order.phone_hash } else { order.request_hash };
+            let hurdle = Hurdle {
+                sieve: Sieve { key, limit: rule.limit(), window: rule.window.0 },
+                member: member.token(),
+                stops: rule.action != Action::Report,
+            };
+            Some(((name, rule), hurdle))
+        };
+        rules.iter().filter_map(hurdle).unzip()
+    }
+}

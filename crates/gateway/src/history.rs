@@ -1,0 +1,70 @@
+use hongyan_core::why::{self, Entry, Kind};
+use hongyan_core::{MessageId, Moment};
+use hongyan_proto::v1::history_service_server::HistoryService;
+use hongyan_proto::v1::{HistoryKind, MessageState};
+use hongyan_proto::{timestamp, v1};
+use tonic::Request;
+
+use crate::accept::parse_number;
+use crate::paging::Page;
+use crate::server::overloaded;
+use crate::{Gateway, Reply, answer};
+
+#[tonic::async_trait]
+impl HistoryService for Gateway {
+    async fn explain_number(
+        &self,
+        request: Request<v1::ExplainNumberRequest>,
+    ) -> Reply<v1::ExplainNumberResponse> {
+        answer(async {
+            let request = self.for_admin(request).await?;
+            let _reading = self.reads.try_acquire().map_err(|_| overloaded())?;
+            let number = parse_number("number", &request.number)?;
+            let page = Page::new(request.page_size, &request.page_token)?;
+            // The token is the first id of the instant at which the later page began.
+            let before = page.after.map(|id| MessageId::from_uuid(id).created_at());
+            let before = before.unwrap_or(Moment::from_millis(i64::MAX));
+            let hash = self.store.keyring().hash_number(&number);
+            let found = self.store.history(hash, before, page.rows_to_read()).await?;
+            let (entries, next) = why::page(found, before, page.size);
+            let next = next.map(|at| MessageId::first_at(at).uuid().simple().to_string());
+            Ok(v1::ExplainNumberResponse {
+                number: number.masked(),
+                entries: entries.into_iter().map(view).collect(),
+                next_page_token: next.unwrap_or_default(),
+            })
+        })
+        .await
+    }
+}
+
+fn view(entry: Entry) -> v1::HistoryEntry {
+    let kind = match entry.kind {
+        Kind::Request => HistoryKind::Request,
+        Kind::Refusal => HistoryKind::Refusal,
+        Kind::Flag => HistoryKind::Flag,
+        Kind::Attempt => HistoryKind::Attempt,
+        Kind::Receipt => HistoryKind::Receipt,
+        Kind::State(_) => HistoryKind::State,
+        Kind::Reply => HistoryKind::Reply,
+        Kind::Block => HistoryKind::Block,
+        Kind::Consent => HistoryKind::Consent,
+    };
+    let state = match entry.kind {
+        Kind::State(state) => state.into(),
+        _ => MessageState::Unspecified,
+    };
+    v1::HistoryEntry {
+        time: Some(timestamp(entry.at)),
+        kind: kind.into(),
+        reason: entry.reason,
+        explanation: entry.explanation,
+        next_step: entry.next_step,
+        detail: entry.detail,
+        app: entry.app,
+        template: entry.template,
+        message_id: entry.message.map(|id| id.to_string()).unwrap_or_default(),
+        state: state.into(),
+        count: entry.count.try_into().unwrap_or(i32::MAX),
+    }
+}

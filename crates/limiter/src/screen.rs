@@ -1,0 +1,59 @@
+//! Taking sends through their abuse rules.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use hongyan_core::Moment;
+use hongyan_core::limits::{Blocked, Token};
+
+use crate::Counters;
+use crate::counters::Result;
+
+/// Holds at most `limit` different members in any `window`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Sieve {
+    /// A keyed hash of the rule and the address, device or range.
+    pub key: [u8; 16],
+    pub limit: u32,
+    pub window: Duration,
+}
+
+/// One abuse rule, as it applies to one send.
+#[derive(Clone, Copy, Debug)]
+pub struct Hurdle {
+    pub sieve: Sieve,
+    /// Stands for the request, or for its number where different numbers are counted.
+    pub member: Token,
+    /// Whether a send that does not fit goes no further.
+    pub stops: bool,
+}
+
+/// Gives the hurdles that each send did not fit. It is counted at the others that it reached.
+///
+/// In a cluster a send's counters are on different nodes, so each round takes every send over one
+/// hurdle. A flood from one address is then one call for the whole batch.
+pub async fn screen(
+    counters: &impl Counters,
+    sends: &[Vec<Hurdle>],
+    now: Option<Moment>,
+) -> Result<Vec<Vec<Blocked>>> {
+    let (mut missed, mut stopped) = (vec![Vec::new(); sends.len()], vec![false; sends.len()]);
+    for check in 0..sends.iter().map(Vec::len).max().unwrap_or(0) {
+        let mut queues = BTreeMap::<Sieve, Vec<usize>>::new();
+        for (index, hurdles) in sends.iter().enumerate().filter(|(index, _)| !stopped[*index]) {
+            if let Some(hurdle) = hurdles.get(check) {
+                queues.entry(hurdle.sieve).or_default().push(index);
+            }
+        }
+        let members = |queue: &[usize]| queue.iter().map(|it| sends[*it][check].member).collect();
+        let round: Vec<_> = queues.iter().map(|(sieve, queue)| (*sieve, members(queue))).collect();
+        let waits = counters.admit(&round, now).await?;
+        for (index, wait) in queues.into_values().flatten().zip(waits) {
+            if let Some(wait) = wait {
+                missed[index].push(Blocked { check, wait });
+                stopped[index] = sends[index][check].stops;
+            }
+        }
+    }
+    Ok(missed)
+}
