@@ -100,7 +100,7 @@ async fn route_explain_says_where_a_message_would_go_and_why() {
     assert_eq!(
         explain("138 0013 8000").await,
         "App demo Country CN Carrier china_mobile Passed over ads (by categories) Route home \
-         Strategy weights CHANNEL SHARE PRICE primary 75% 0.045 CNY backup 25% \
+         Strategy weights CHANNEL SHARE PRICE primary 75% 0.045 CNY backup 25% 0.05 CNY \
          spare skipped: NOT_OPEN_TO_APP"
     );
     assert_eq!(

@@ -4,11 +4,13 @@
 
 mod abuse;
 mod access;
+mod budgets;
 mod catalog;
 mod chaos;
 mod cli;
 mod conformance;
 mod content;
+mod cost;
 mod counters;
 mod dead_letters;
 mod doubt;

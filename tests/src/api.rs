@@ -2,6 +2,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use hongyan_proto::error_of;
 use hongyan_proto::v1::admin_service_client::AdminServiceClient;
+use hongyan_proto::v1::cost_service_client::CostServiceClient;
 use hongyan_proto::v1::dead_letter_service_client::DeadLetterServiceClient;
 use hongyan_proto::v1::history_service_client::HistoryServiceClient;
 use hongyan_proto::v1::message_service_client::MessageServiceClient;
@@ -80,6 +81,10 @@ impl Api {
 
     pub fn admin(&self) -> AdminServiceClient<Keyed> {
         AdminServiceClient::with_interceptor(self.channel.clone(), self.key.clone())
+    }
+
+    pub fn cost(&self) -> CostServiceClient<Keyed> {
+        CostServiceClient::with_interceptor(self.channel.clone(), self.key.clone())
     }
 
     pub fn dead_letters(&self) -> DeadLetterServiceClient<Keyed> {

@@ -17,6 +17,9 @@ pub struct Delivery {
     pub text: String,
     pub at: Timestamp,
     pub reference: String,
+    pub segments: i64,
+    /// `delivered`, `failed` or `waiting`.
+    pub result: String,
 }
 
 impl Vendors {

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use client::{
-    Connection, catalog, channels, dead_letters, keys, messages, pauses, replies, routes,
+    Connection, catalog, channels, cost, dead_letters, keys, messages, pauses, replies, routes,
 };
 use hongyan_proto::v1::PauseKind;
 
@@ -59,6 +59,10 @@ enum Command {
     Dlq(Remote<dead_letters::Dlq>),
     /// See, pause, resume and test channels
     Channel(Remote<channels::Channels>),
+    /// Sum what was sent, delivered and spent, by day, app, channel or template
+    Report(Remote<cost::Report>),
+    /// Show budgets and monthly minimums against what has been spent
+    Spending(Connection),
     /// See where a message would go
     Route(Remote<routes::Routes>),
     /// Pause or resume an app's messages
@@ -88,6 +92,8 @@ async fn main() -> ExitCode {
         Command::Channel(it) => {
             it.connection.without_app_key().run(async |api| it.command.run(api).await).await
         }
+        Command::Report(it) => it.connection.run(async |api| it.command.run(api).await).await,
+        Command::Spending(connection) => connection.run(cost::spending).await,
         Command::Route(it) => it.connection.run(async |api| it.command.run(api).await).await,
         Command::App(it) => {
             it.connection.run(async |api| it.command.run(api, PauseKind::App).await).await

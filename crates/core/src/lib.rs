@@ -6,6 +6,7 @@ pub mod carrier_codes;
 pub mod catalog;
 mod category;
 pub mod content;
+pub mod cost;
 pub mod hours;
 mod id;
 pub mod lifecycle;

@@ -66,7 +66,8 @@ impl Caller {
         claim.pass.call_began(store.now());
         let response = claim.adapter.submit(&submission).await;
         let (outcome, code, vendor_id) = (response.outcome, response.code, response.vendor_id);
-        let answer = Answer { outcome, code, vendor_id, at: store.now() };
+        let answer =
+            Answer { outcome, code, vendor_id, segments: response.segments, at: store.now() };
 
         tracing::debug!(id = %message.id, channel = attempt.channel, answer.code, "called a vendor");
         let channel = KeyValue::new("channel", attempt.channel.clone());

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hongyan_core::breaker::Availability;
+use hongyan_core::cost::{BUDGET_EXCEEDED, Purse};
 use hongyan_core::lifecycle::{Attempt, Dispatch, Ending, Task};
 use hongyan_core::mapping::Wording;
 use hongyan_core::template::Params;
@@ -34,6 +35,7 @@ impl Worker {
         snapshot: &Snapshot,
         message: &mut Message,
         gates: Option<&Gates>,
+        purse: &mut Purse,
         now: Moment,
     ) -> Option<Claim> {
         let parked = message.progress.gate().is_some().then(|| message.progress.clone());
@@ -69,6 +71,15 @@ impl Worker {
             (snapshot.pauses.holding(&message.app, &message.template), is_test)
         {
             return park(message, reason, Gate::Resume);
+        }
+        if purse.budgets.stopping(&message.app, message.category, now).is_some() {
+            return park(message, BUDGET_EXCEEDED, Gate::Budget);
+        }
+        if purse.is_empty_for(&message.app) {
+            // It stays due, for a sweep that begins with a new reading of the budgets.
+            message.progress.hold("PACED", Moment::default());
+            self.wake[message.category.index()].notify_one();
+            return None;
         }
         let (checks, token) =
             (snapshot.rules.checks(message.subject()), message.request_hash.token());
@@ -160,6 +171,10 @@ impl Worker {
         let adapter = self.accounts.adapter(catalog, account)?;
         let lease_until = now + catalog.policy.lease.0;
         let last_start = lease_until - catalog.accounts.get(account)?.timeout.0;
+        let tariff = catalog.tariff(channel, snapshot.traffic_of(message)?, now)?;
+        if repeated.is_none() {
+            purse.add(&message.app, &tariff, message.segments);
+        }
         let claim = repeated.unwrap_or_else(|| fastrand::u32(..));
         match repeated {
             Some(claim) => message.progress.repeat(claim, lease_until),
@@ -169,6 +184,7 @@ impl Worker {
                 account: account.to_owned(),
                 started_at: now,
                 lease_until,
+                tariff,
                 probe,
                 // A repeat must be over by then, and not merely have been claimed.
                 repeatable_until: adapter

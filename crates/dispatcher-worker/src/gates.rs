@@ -27,6 +27,8 @@ pub(crate) enum Gate<'a> {
     Channels(Vec<&'a str>),
     /// The end of a pause on the message's app or template.
     Resume,
+    /// Room in the budgets that cover the message's app.
+    Budget,
 }
 
 impl Gate<'_> {
@@ -35,6 +37,7 @@ impl Gate<'_> {
         match self {
             Self::Pace(account) => format!("{revision}/pace/{account}"),
             Self::Resume => format!("{revision}/resume/{app}/{template}"),
+            Self::Budget => format!("{revision}/budget/{app}"),
             Self::Channels(mut channels) => {
                 // A list of any length must fit in an index.
                 let mut hasher = DefaultHasher::new();

@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::Worker;
+use crate::budgets::Reading;
 use crate::call::{Caller, MOST_CALLS};
 use crate::gates::{Gates, Tried};
 
@@ -35,6 +36,7 @@ struct Sender {
     feed: Feed,
     lanes: watch::Receiver<Vec<(Lane, Moment)>>,
     gates: Gates,
+    budgets: Reading,
     sweep_is_due: bool,
 }
 
@@ -76,6 +78,7 @@ pub(crate) fn start(process: &mut Process, worker: Arc<Worker>, category: Catego
         ),
         lanes: worker.lanes.subscribe(),
         gates: Gates::new(category),
+        budgets: Reading::default(),
         sweep_is_due: true,
         feed,
         worker,
@@ -210,9 +213,11 @@ impl Sender {
         from_gate: Option<&Lane>,
         source: &'static str,
     ) -> Result<Round> {
-        let (snapshot, now) = (self.store.snapshot(), self.store.now());
+        let snapshot = self.store.snapshot();
+        let (purse, now) = (self.budgets.purse(&self.store, &snapshot).await?, self.store.now());
         let gates = from_gate.is_none().then_some(&self.gates);
-        let draft = |message: &mut Message| self.worker.draft_claim(&snapshot, message, gates, now);
+        let draft =
+            |message: &mut Message| self.worker.draft_claim(&snapshot, message, gates, purse, now);
         let claims: Vec<_> = messages.iter_mut().map(draft).collect();
         let saved = self.store.save(&mut messages).await;
 

@@ -2,6 +2,7 @@
 
 mod accounts;
 mod breakers;
+mod budgets;
 mod call;
 mod claim;
 mod follow_up;
@@ -70,6 +71,7 @@ pub fn start(process: &mut Process, store: Store, limiter: Limiter, feeds: [Feed
     let reporting = roster::keep_reporting(worker.clone(), process.stopping.clone());
     process.spawn("reports to other workers", reporting.map(Ok));
     process.spawn_support(roster::keep_reading_quality(worker.clone()));
+    process.spawn_support(worker.store.clone().keep_folding_rollups());
     process.spawn_support(follow_up::watch_lanes(worker.clone()));
     // Each of these can be dropped at any point: what it has not written stays due.
     process.spawn_support(follow_up::reclaim_leases(worker.clone()));

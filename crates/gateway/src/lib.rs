@@ -3,6 +3,7 @@
 mod accept;
 mod admin;
 mod auth;
+mod cost;
 mod dead_letters;
 mod history;
 mod messages;

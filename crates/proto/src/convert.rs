@@ -71,6 +71,8 @@ impl From<&Attempt> for v1::Attempt {
             vendor_code: answer.map(|answer| answer.code.clone()).unwrap_or_default(),
             vendor_message_id: answer.map(|answer| answer.vendor_id.clone()).unwrap_or_default(),
             receipt: attempt.receipt.as_ref().map(Into::into),
+            vendor_segments: attempt.vendor_segments().unwrap_or_default() as i32,
+            price: attempt.tariff.price.map(String::from).unwrap_or_default(),
         }
     }
 }

@@ -12,5 +12,21 @@ WITH change AS (
 ), settled AS (
     UPDATE dead_letters SET state = 'settled'
     WHERE id = ANY (ARRAY(SELECT id FROM corrected WHERE NOT is_dead_letter)) AND state = 'open'
+), rolled_up AS (
+    INSERT INTO rollup_changes
+    SELECT sum(sent), sum(marketing_sent), sum(delivered), sum(delivery_millis), sum(opt_outs),
+           sum(segments), sum(vendor_segments), sum(cost), sum(unsettled),
+           date '1970-01-01' + day, app, template, channel, account, currency
+    FROM unnest(
+        $7::uuid[], $8::bigint[], $9::bigint[], $10::bigint[], $11::bigint[], $12::bigint[],
+        $13::bigint[], $14::bigint[], $15::bigint[], $16::bigint[], $17::integer[], $18::text[],
+        $19::text[], $20::text[], $21::text[], $22::text[]
+    ) AS figures (
+        id, sent, marketing_sent, delivered, delivery_millis, opt_outs,
+        segments, vendor_segments, cost, unsettled, day, app,
+        template, channel, account, currency)
+    -- IS TRUE makes it a hashed look-up. As a join, it can be planned as a loop within a loop.
+    WHERE (id IN (SELECT id FROM corrected)) IS TRUE
+    GROUP BY day, app, template, channel, account, currency
 )
 SELECT id FROM corrected

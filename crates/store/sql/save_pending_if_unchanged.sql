@@ -39,5 +39,21 @@ WITH change AS (
 ), dead AS (
     INSERT INTO dead_letters (id, kind, reason, source)
     SELECT id, 'message', reason, dead_letter_of FROM won WHERE dead_letter_of IS NOT NULL
+), rolled_up AS (
+    INSERT INTO rollup_changes
+    SELECT sum(sent), sum(marketing_sent), sum(delivered), sum(delivery_millis), sum(opt_outs),
+           sum(segments), sum(vendor_segments), sum(cost), sum(unsettled),
+           date '1970-01-01' + day, app, template, channel, account, currency
+    FROM unnest(
+        $13::uuid[], $14::bigint[], $15::bigint[], $16::bigint[], $17::bigint[], $18::bigint[],
+        $19::bigint[], $20::bigint[], $21::bigint[], $22::bigint[], $23::integer[], $24::text[],
+        $25::text[], $26::text[], $27::text[], $28::text[]
+    ) AS figures (
+        id, sent, marketing_sent, delivered, delivery_millis, opt_outs,
+        segments, vendor_segments, cost, unsettled, day, app,
+        template, channel, account, currency)
+    -- IS TRUE makes it a hashed look-up. As a join, it can be planned as a loop within a loop.
+    WHERE (id IN (SELECT id FROM won)) IS TRUE
+    GROUP BY day, app, template, channel, account, currency
 )
 SELECT id FROM won

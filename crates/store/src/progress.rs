@@ -10,6 +10,7 @@ use sqlx::postgres::PgRow;
 use uuid::Uuid;
 
 use crate::message::{Stored, to_json};
+use crate::rollups::bind_changes;
 use crate::time::Ts;
 use crate::{Error, Hash, Lane, Message, Query, Result, Store, column};
 
@@ -174,7 +175,7 @@ impl Store {
             .bind(column(&changes, |c| c.message.stored.handset_revision))
             .bind(column(&changes, |c| c.history.as_deref()))
             .bind(column(&changes, |c| Ts(c.message.handset.lapses())));
-        self.fetch_ids(query).await
+        self.fetch_ids(bind_changes(query, changes.iter().map(|c| c.message), self.now())).await
     }
 
     async fn write_finished(&self, changes: Vec<Change<'_>>) -> Result<HashSet<Uuid>> {
@@ -184,7 +185,7 @@ impl Store {
         let query =
             common_columns(include_str!("../sql/correct_results_if_unchanged.sql"), &changes)
                 .bind(column(&changes, |c| c.message.progress.is_dead_letter()));
-        self.fetch_ids(query).await
+        self.fetch_ids(bind_changes(query, changes.iter().map(|c| c.message), self.now())).await
     }
 
     async fn fetch_ids(&self, query: Query<'_>) -> Result<HashSet<Uuid>> {

@@ -21,7 +21,7 @@ pub(crate) struct Entry {
     pub reference: String,
     #[serde(skip)]
     pub template: String,
-    #[serde(skip)]
+    #[serde(rename = "result", serialize_with = "Fate::write")]
     pub fate: Fate,
 }
 
@@ -29,6 +29,16 @@ pub(crate) enum Fate {
     Waiting,
     Failed(String),
     Delivered,
+}
+
+impl Fate {
+    fn write<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(match self {
+            Self::Waiting => "waiting",
+            Self::Failed(_) => "failed",
+            Self::Delivered => "delivered",
+        })
+    }
 }
 
 #[derive(Default)]

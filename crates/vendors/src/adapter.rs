@@ -20,15 +20,23 @@ pub struct Response {
     pub code: String,
     /// Where each segment has an id of its own, all of them in order with commas between.
     pub vendor_id: String,
+    /// How many segments the vendor counted.
+    pub segments: Option<u32>,
 }
 
 impl Response {
     pub fn new(outcome: Outcome, code: &str) -> Self {
-        Self { outcome, code: storable(code), vendor_id: String::new() }
+        Self { outcome, code: storable(code), vendor_id: String::new(), segments: None }
     }
 
     pub fn with_id(self, vendor_id: &str) -> Self {
         Self { vendor_id: storable(vendor_id), ..self }
+    }
+
+    /// Takes the count from a field of the answer, whether it is a number or a string.
+    pub(crate) fn with_segments(self, count: &serde_json::Value) -> Self {
+        let count = count.as_u64().or_else(|| count.as_str()?.parse().ok());
+        Self { segments: count.and_then(|it| it.try_into().ok()).filter(|it| *it > 0), ..self }
     }
 }
 

@@ -153,6 +153,8 @@ mod tests {
             text: format!("code <{n}>"),
             at: jiff::Timestamp::from_second(n * 60).unwrap(),
             reference: String::new(),
+            segments: 1,
+            result: "delivered".into(),
         };
         let message = |n| Message {
             id: format!("msg_{n}"),

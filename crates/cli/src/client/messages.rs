@@ -224,10 +224,12 @@ pub fn show(api: &Api, message: &Message) -> anyhow::Result<()> {
             let receipt = it.receipt.clone().unwrap_or_default();
             let receipt = format!("{} {}", receipt.code, receipt.description);
             let v1::Attempt { channel, outcome, vendor_code, vendor_message_id, .. } = it.clone();
-            [time(it.start_time), channel, outcome, vendor_code, vendor_message_id, receipt]
+            let segments = (it.vendor_segments > 0).then(|| it.vendor_segments.to_string());
+            let (at, segments) = (time(it.start_time), segments.unwrap_or_default());
+            [at, channel, outcome, vendor_code, vendor_message_id, segments, receipt]
         };
         say("");
-        let header = ["ATTEMPT", "CHANNEL", "OUTCOME", "CODE", "VENDOR ID", "RECEIPT"];
+        let header = ["ATTEMPT", "CHANNEL", "OUTCOME", "CODE", "VENDOR ID", "SEGMENTS", "RECEIPT"];
         output::table(message.attempts.iter().map(row), Some(header));
     }
     Ok(())

@@ -2,6 +2,7 @@
 
 pub mod catalog;
 pub mod channels;
+pub mod cost;
 pub mod dead_letters;
 pub mod keys;
 pub mod messages;

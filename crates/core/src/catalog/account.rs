@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use crate::Period;
+use crate::cost::Billing;
 use crate::hours::Hours;
 use crate::mapping::Approval;
 use crate::routing::{Price, PriceRule};
@@ -38,6 +39,10 @@ pub struct Account {
     /// Messages asked about each second, across all workers.
     #[serde(default = "default_query_rate")]
     pub query_rate: u32,
+    /// Replaces the vendor's usual rule, for every country.
+    pub billing: Option<Billing>,
+    /// What the contract charges for a month at least.
+    pub monthly_minimum: Option<Price>,
 }
 
 impl Account {

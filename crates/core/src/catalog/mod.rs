@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::abuse::AbuseRule;
 use crate::content::Content;
+use crate::cost::Budget;
 use crate::limits::{Allowance, Quota, Rate, Rule, Rules, Zone};
 use crate::routing::{Carriers, Countries, Route};
 use crate::template::Template;
@@ -32,6 +33,7 @@ pub struct Catalog {
     pub content: Content,
     pub routes: Vec<Route>,
     pub carriers: Carriers,
+    pub budgets: BTreeMap<String, Budget>,
     pub limits: BTreeMap<String, Rule>,
     pub abuse: BTreeMap<String, AbuseRule>,
 }

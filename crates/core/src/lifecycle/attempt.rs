@@ -2,6 +2,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Moment;
 use crate::carrier_codes::Cause;
+use crate::cost::Tariff;
 
 /// What came of a vendor call, classed by what must happen next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,11 +54,14 @@ pub struct Answer {
     pub code: String,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub vendor_id: String,
+    /// How many segments the vendor counted.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub segments: Option<u32>,
 }
 
 impl Answer {
     pub fn new(outcome: Outcome, code: impl Into<String>, at: Moment) -> Self {
-        Self { outcome, at, code: code.into(), vendor_id: String::new() }
+        Self { outcome, at, code: code.into(), vendor_id: String::new(), segments: None }
     }
 
     /// The receipt as it bears on this answer's attempt, if `vendor_id` is the answer's own. Where
@@ -129,6 +133,8 @@ pub struct Attempt {
     pub account: String,
     pub started_at: Moment,
     pub lease_until: Moment,
+    #[serde(default)]
+    pub tariff: Tariff,
     /// It tested a channel whose breaker was open, so it uses none of the message's retries.
     #[serde(default, skip_serializing_if = "is_default")]
     pub probe: bool,
@@ -151,15 +157,18 @@ pub struct Attempt {
     /// The first and the latest time that the vendor said it had no such message.
     #[serde(default, skip_serializing_if = "is_default")]
     pub absent: Option<(Moment, Moment)>,
+    /// When the number opted out, if this was the last marketing that it got.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub opted_out_at: Option<Moment>,
 }
 
-pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
 /// Where an attempt stands, all facts considered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Standing {
+pub(crate) enum Standing {
     InFlight,
     InDoubt,
     Submitted,
@@ -170,7 +179,7 @@ pub(super) enum Standing {
 }
 
 impl Attempt {
-    pub(super) fn standing(&self) -> Standing {
+    pub(crate) fn standing(&self) -> Standing {
         use Outcome::*;
         match (&self.receipt, self.answer.as_ref().map(|answer| answer.outcome)) {
             (Some(receipt), _) if receipt.delivered => Standing::Delivered,
@@ -190,6 +199,22 @@ impl Attempt {
 
     pub(super) fn vendor_may_have_it(&self) -> bool {
         !matches!(self.standing(), Standing::NotSent | Standing::Rejected(_))
+    }
+
+    pub fn may_have_arrived(&self) -> bool {
+        self.vendor_may_have_it() && self.standing() != Standing::Undelivered
+    }
+
+    /// Whether the vendor has said twice that it lacks the attempt.
+    pub(crate) fn is_disowned(&self) -> bool {
+        self.absent.is_some_and(|(first, latest)| latest > first)
+    }
+
+    /// The vendor's count, if it gave a credible one. A receipt's comes before the answer's.
+    pub fn vendor_segments(&self) -> Option<u32> {
+        let in_receipts = self.receipt.iter().chain(&self.parts).map(|receipt| receipt.segments);
+        let counts = in_receipts.chain(self.answer.as_ref().map(|answer| answer.segments));
+        counts.flatten().find(|count| (1..=MOST_PARTS).contains(count))
     }
 
     pub(super) fn answered_at(&self) -> Moment {

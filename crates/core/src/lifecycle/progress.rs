@@ -80,7 +80,8 @@ pub struct Progress {
 impl Progress {
     /// The start of a message that replays one with this history.
     pub fn replay(&self) -> Self {
-        let repeats_doubtful = self.repeats_doubtful || self.attempts.iter().any(may_have_arrived);
+        let repeats_doubtful =
+            self.repeats_doubtful || self.attempts.iter().any(Attempt::may_have_arrived);
         Self { repeats_doubtful, ..Self::default() }
     }
 
@@ -206,6 +207,15 @@ impl Progress {
         }
     }
 
+    /// The first opt-out stands.
+    pub fn record_opt_out(&mut self, claim: u32, at: Moment) {
+        if self.attempts.iter().all(|attempt| attempt.opted_out_at.is_none())
+            && let Some(attempt) = self.attempt_mut(claim)
+        {
+            attempt.opted_out_at = Some(at);
+        }
+    }
+
     pub fn begin(&mut self, attempt: Attempt) {
         (self.hold, self.gate) = (None, None);
         self.attempts.push(attempt);
@@ -291,8 +301,4 @@ impl Progress {
     fn any(&self, standing: Standing) -> bool {
         self.find(standing).is_some()
     }
-}
-
-fn may_have_arrived(attempt: &Attempt) -> bool {
-    attempt.vendor_may_have_it() && attempt.standing() != Standing::Undelivered
 }

@@ -26,6 +26,10 @@ impl Zone {
         self.0.iana_name().unwrap_or("UTC")
     }
 
+    pub(crate) fn time_zone(&self) -> &TimeZone {
+        &self.0
+    }
+
     /// The calendar day that holds `moment`, from midnight to midnight.
     pub fn day_of(&self, moment: Moment) -> Range<Moment> {
         let local = moment.timestamp().to_zoned_datetime(self.0.clone());

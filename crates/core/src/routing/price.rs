@@ -31,6 +31,11 @@ impl Price {
         self.millionths
     }
 
+    /// For sums, which corrections can lower.
+    pub fn signed_millionths(self) -> i64 {
+        i64::try_from(self.millionths).unwrap_or(i64::MAX)
+    }
+
     pub fn currency(self) -> String {
         self.currency.iter().collect()
     }

@@ -12,6 +12,7 @@ use hongyan_runtime::{Announcer, Pointer};
 use hongyan_store::{NewMessage, RefusalLog, Snapshot, Store};
 
 use super::{Order, Outcome};
+use crate::cost::BudgetWatch;
 use crate::server::overloaded;
 use crate::view;
 
@@ -23,6 +24,7 @@ pub(super) struct Desk {
     pub store: Store,
     pub limiter: Limiter,
     pub announcer: Arc<dyn Announcer>,
+    pub budgets: BudgetWatch,
     pub sweep_delay: Duration,
     pub accepted: Counter,
     pub over_abuse_rule: Counter,
@@ -114,6 +116,7 @@ impl Desk {
             return Err(Refusal::new(RefusalKind::Precondition, reason, message));
         }
         let send_at = order.send_time.map_or(now, |at| at.max(now));
+        self.budgets.admit(snapshot, app, template.category, send_at, now)?;
         let kafka_goes_first = send_at == now && self.announcer.is_carrying();
         Ok(NewMessage {
             subject: Subject {

@@ -16,6 +16,7 @@ use hongyan_runtime::{Announcer, Batcher, Process};
 use hongyan_store::{Asked, RefusalLog, Store};
 pub(crate) use order::{Order, parse_number};
 
+use crate::cost::BudgetWatch;
 use crate::server::{overloaded, share_of_calls};
 
 const WAITING_ITEMS: usize = 20_000;
@@ -38,12 +39,14 @@ impl Intake {
     ) -> Self {
         let callers = share_of_calls(&process.settings);
         let refusals = RefusalLog::start(process, store);
+        let budgets = BudgetWatch::start(process, store);
         let queues = Category::ALL.map(|category| {
             let desk = Arc::new(Desk {
                 category,
                 store: store.for_category(category),
                 limiter: limiter.clone(),
                 announcer: announcer.clone(),
+                budgets: budgets.clone(),
                 sweep_delay: process.settings.sweep_delay.0,
                 accepted: telemetry::counter("hongyan_accepted", "New messages stored"),
                 over_abuse_rule: telemetry::counter("hongyan_abuse", "Sends over an abuse rule"),

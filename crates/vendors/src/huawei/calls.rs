@@ -90,7 +90,8 @@ fn read_answer(status: StatusCode, body: &[u8]) -> Response {
     let refusal = answer["code"].as_str().filter(|code| *code != codes::SUCCESS);
     match row["status"].as_str().or(refusal) {
         Some(code) => Response::new(codes::outcome(code, status), code)
-            .with_id(row["smsMsgId"].as_str().unwrap_or_default()),
+            .with_id(row["smsMsgId"].as_str().unwrap_or_default())
+            .with_segments(&row["total"]),
         None => http::unreadable(status),
     }
 }

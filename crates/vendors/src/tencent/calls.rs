@@ -107,7 +107,8 @@ fn read_answer(status: StatusCode, body: &[u8]) -> Response {
     let (error, row) = (&answer["Response"]["Error"], &answer["Response"]["SendStatusSet"][0]);
     match error["Code"].as_str().or(row["Code"].as_str()) {
         Some(code) => Response::new(codes::outcome(code), code)
-            .with_id(row["SerialNo"].as_str().unwrap_or_default()),
+            .with_id(row["SerialNo"].as_str().unwrap_or_default())
+            .with_segments(&row["Fee"]),
         None => http::unreadable(status),
     }
 }

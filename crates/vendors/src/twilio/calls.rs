@@ -100,5 +100,5 @@ pub(super) fn read_answer(status: StatusCode, body: &[u8]) -> Response {
         (Some("failed"), None) => Response::new(Outcome::NotSent, "failed"),
         (state, _) => Response::new(Outcome::Accepted, state.unwrap_or_default()),
     };
-    response.with_id(sid)
+    response.with_id(sid).with_segments(&answer["num_segments"])
 }

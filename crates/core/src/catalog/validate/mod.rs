@@ -1,6 +1,7 @@
 //! The checks that span several keys, which the types alone cannot make.
 
 mod abuse;
+mod cost;
 mod routes;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -35,6 +36,7 @@ pub(super) fn problems(catalog: &Catalog) -> Vec<Problem> {
     }
     review.each("templates", &catalog.templates, Review::template);
     review.routes();
+    review.cost();
     review.each("limits", &catalog.limits, |review, key, rule| {
         if let (false, Err(cause)) = (rule.disabled, rule.measure()) {
             review.report(key, cause);

@@ -59,9 +59,7 @@ impl Review<'_> {
             catalog.apps.keys().filter(|it| route.apps.is_empty() || route.apps.contains(it));
         let names: BTreeSet<_> = apps.flat_map(|app| catalog.listed_channels(route, app)).collect();
         let channels = catalog.channels.iter().filter(|(name, _)| names.contains(name));
-        let prices = channels.clone().flat_map(|(_, channel)| {
-            channel.prices.iter().map(|rule| rule.price).chain(channel.price)
-        });
+        let prices = channels.clone().flat_map(|(_, channel)| super::cost::prices_of(channel));
         let currencies = Vec::from_iter(BTreeSet::from_iter(prices.map(|it| it.currency())));
         if currencies.len() > 1 {
             self.report(key, format!("cannot compare prices in {}", currencies.join(" and ")));

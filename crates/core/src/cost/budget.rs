@@ -1,0 +1,202 @@
+use serde::{Deserialize, Serialize};
+
+use super::{BUDGET_EXCEEDED, Tariff};
+use crate::catalog::Catalog;
+use crate::routing::Price;
+use crate::{Category, Moment, Refusal, RefusalKind};
+
+/// How much of a limit one claimer may use, in percent, before it reads the spending again.
+const SLICE: i64 = 1;
+
+/// The most that one app, or all together, may spend in one currency.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Budget {
+    /// Without one, it covers every app.
+    pub app: Option<String>,
+    pub daily: Option<Price>,
+    pub monthly: Option<Price>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Span {
+    Daily,
+    Monthly,
+}
+
+impl Span {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Daily => "daily",
+            Self::Monthly => "monthly",
+        }
+    }
+}
+
+impl Budget {
+    pub fn covers(&self, app: &str) -> bool {
+        self.app.as_ref().is_none_or(|own| own == app)
+    }
+
+    pub fn limits(&self) -> impl Iterator<Item = (Span, Price)> {
+        let limits = [(Span::Daily, self.daily), (Span::Monthly, self.monthly)];
+        limits.into_iter().filter_map(|(span, limit)| Some((span, limit?)))
+    }
+}
+
+/// What one app has spent in one currency, with what is unsettled, in millionths.
+#[derive(Clone, Debug)]
+pub struct Spent {
+    pub app: String,
+    pub currency: String,
+    pub today: i64,
+    pub this_month: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    Within,
+    Warning,
+    MarketingStopped,
+    AllStopped,
+}
+
+/// One limit of one budget, and how much of it is used.
+#[derive(Clone, Debug)]
+pub struct Standing {
+    pub name: String,
+    pub app: Option<String>,
+    pub span: Span,
+    pub limit: i64,
+    pub currency: String,
+    pub spent: i64,
+    pub ends: Moment,
+}
+
+impl Standing {
+    pub fn level(&self) -> Level {
+        let levels =
+            [(100, Level::AllStopped), (90, Level::MarketingStopped), (80, Level::Warning)];
+        let reached = levels.into_iter().find(|(percent, _)| self.reaches(self.spent, *percent));
+        reached.map_or(Level::Within, |(_, level)| level)
+    }
+
+    /// A limit of nothing is used up from the start.
+    pub fn share_used(&self) -> f64 {
+        if self.limit == 0 { 1.0 } else { self.spent as f64 / self.limit as f64 }
+    }
+
+    fn reaches(&self, amount: i64, percent: i64) -> bool {
+        i128::from(amount) * 100 >= i128::from(self.limit) * i128::from(percent)
+    }
+
+    fn covers(&self, app: &str) -> bool {
+        self.app.as_ref().is_none_or(|own| own == app)
+    }
+
+    fn stops(&self, category: Category) -> bool {
+        match category {
+            Category::Marketing => self.level() >= Level::MarketingStopped,
+            _ => self.level() == Level::AllStopped,
+        }
+    }
+}
+
+/// Every budget, as it stood when the spending was read.
+#[derive(Clone, Debug, Default)]
+pub struct Budgets(pub Vec<Standing>);
+
+impl Budgets {
+    pub fn new(catalog: &Catalog, spending: &[Spent], now: Moment) -> Self {
+        let (today, mut standings) = (catalog.day_at(now), Vec::new());
+        for (name, budget) in &catalog.budgets {
+            for (span, limit) in budget.limits() {
+                let currency = limit.currency();
+                let own = spending.iter().filter(|it| budget.covers(&it.app));
+                let own = own.filter(|it| it.currency == currency);
+                let (spent, last_day) = match span {
+                    Span::Daily => (own.map(|it| it.today).sum(), today),
+                    Span::Monthly => (own.map(|it| it.this_month).sum(), today.last_of_month()),
+                };
+                standings.push(Standing {
+                    name: name.clone(),
+                    app: budget.app.clone(),
+                    span,
+                    limit: limit.signed_millionths(),
+                    currency,
+                    spent,
+                    ends: catalog.end_of(last_day),
+                });
+            }
+        }
+        Self(standings)
+    }
+
+    /// Of the limits that stop a message at that time, the one that lasts longest.
+    pub fn stopping(&self, app: &str, category: Category, at: Moment) -> Option<&Standing> {
+        let stops = |it: &&Standing| at < it.ends && it.covers(app) && it.stops(category);
+        self.0.iter().filter(stops).max_by_key(|it| it.ends)
+    }
+
+    /// A send that is scheduled for after a budget's end is not that budget's concern.
+    pub fn admit(
+        &self,
+        app: &str,
+        category: Category,
+        send_at: Moment,
+        now: Moment,
+    ) -> Result<(), Refusal> {
+        let Some(standing) = self.stopping(app, category, send_at) else { return Ok(()) };
+        let rule = format!("budgets.{}.{}", standing.name, standing.span.as_str());
+        let message = match standing.level() {
+            Level::AllStopped => format!("the budget {rule:?} is used up"),
+            _ => format!("what is left of the budget {rule:?} is not for marketing"),
+        };
+        let refusal = Refusal::new(RefusalKind::Limited, BUDGET_EXCEEDED, message);
+        Err(refusal.with("rule", rule).retry_after(standing.ends.since(now)))
+    }
+}
+
+/// One claimer's view of the budgets: a reading, and what it has claimed since.
+///
+/// It cannot see what others claim meanwhile, so each takes only a slice on one reading. That
+/// bounds the overshoot with no lock and no counter that all must write.
+#[derive(Clone, Debug, Default)]
+pub struct Purse {
+    /// With the claims added.
+    pub budgets: Budgets,
+    /// For each of them.
+    claimed: Vec<i64>,
+}
+
+impl Purse {
+    pub fn new(budgets: Budgets) -> Self {
+        Self { claimed: vec![0; budgets.0.len()], budgets }
+    }
+
+    pub fn add(&mut self, app: &str, tariff: &Tariff, segments: i32) {
+        let Some(price) = tariff.price.filter(|_| tariff.budgeted) else { return };
+        let (cost, currency) = (tariff.cost_of(segments.into()), price.currency());
+        for (standing, claimed) in self.budgets.0.iter_mut().zip(&mut self.claimed) {
+            if standing.covers(app) && standing.currency == currency {
+                standing.spent = standing.spent.saturating_add(cost);
+                *claimed = claimed.saturating_add(cost);
+            }
+        }
+    }
+
+    /// Whether this app's next claim needs a new reading.
+    pub fn is_empty_for(&self, app: &str) -> bool {
+        self.emptied().any(|standing| standing.covers(app))
+    }
+
+    /// Whether some app's does, or a day has ended since this one.
+    pub fn needs_reading(&self, now: Moment) -> bool {
+        self.emptied().next().is_some() || self.budgets.0.iter().any(|it| now >= it.ends)
+    }
+
+    fn emptied(&self) -> impl Iterator<Item = &Standing> {
+        let all = self.budgets.0.iter().zip(&self.claimed);
+        all.filter(|(it, claimed)| **claimed > 0 && it.reaches(**claimed, SLICE)).map(|(it, _)| it)
+    }
+}

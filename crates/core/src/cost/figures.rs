@@ -1,0 +1,94 @@
+use std::ops::Sub;
+
+use super::Billing;
+use crate::lifecycle::{Attempt, Progress, Standing};
+use crate::{Category, Moment};
+
+/// What reports add up. Money is in millionths of one currency.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Figures {
+    /// Attempts that a vendor is known to have taken.
+    pub sent: i64,
+    pub marketing_sent: i64,
+    pub delivered: i64,
+    /// The sum of the times from an attempt's start to our learning that it was delivered.
+    pub delivery_millis: i64,
+    pub opt_outs: i64,
+    /// Of those sent, by our count.
+    pub segments: i64,
+    /// The same by the vendor's count, or by ours where it gave none.
+    pub vendor_segments: i64,
+    pub cost: i64,
+    /// What may yet be charged. Budgets count it as spent.
+    pub unsettled: i64,
+}
+
+impl Figures {
+    /// Leaves out the time to deliver, which only the write that learns of the delivery knows.
+    pub fn of(attempt: &Attempt, category: Category, segments: i32) -> Self {
+        use Standing::*;
+        let (standing, tariff, ours) = (attempt.standing(), &attempt.tariff, i64::from(segments));
+        let theirs = attempt.vendor_segments().map_or(ours, i64::from);
+        let price = tariff.cost_of(theirs);
+        let (cost, unsettled) = match (standing, tariff.billing) {
+            (Delivered, _) | (Submitted | Undelivered, Billing::OnSubmission) => (price, 0),
+            (Submitted, Billing::OnDelivery) => (0, price),
+            (InDoubt, _) if !attempt.is_disowned() => (0, price),
+            // Without a budget nobody needs to know this early, and the claim is spared a write.
+            (InFlight, _) if tariff.budgeted || attempt.repeats > 0 => (0, price),
+            _ => (0, 0),
+        };
+        let sent = i64::from(matches!(standing, Submitted | Delivered | Undelivered));
+        Self {
+            sent,
+            marketing_sent: sent * i64::from(category == Category::Marketing),
+            delivered: i64::from(standing == Delivered),
+            delivery_millis: 0,
+            opt_outs: i64::from(attempt.opted_out_at.is_some()),
+            segments: sent * ours,
+            vendor_segments: sent * theirs,
+            cost,
+            unsettled,
+        }
+    }
+}
+
+impl Sub for Figures {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self {
+            sent: self.sent - other.sent,
+            marketing_sent: self.marketing_sent - other.marketing_sent,
+            delivered: self.delivered - other.delivered,
+            delivery_millis: self.delivery_millis - other.delivery_millis,
+            opt_outs: self.opt_outs - other.opt_outs,
+            segments: self.segments - other.segments,
+            vendor_segments: self.vendor_segments - other.vendor_segments,
+            cost: self.cost - other.cost,
+            unsettled: self.unsettled - other.unsettled,
+        }
+    }
+}
+
+/// How each attempt's figures change when a message moves from `before` to `after`.
+pub fn changes<'a>(
+    before: &'a Progress,
+    after: &'a Progress,
+    category: Category,
+    segments: i32,
+    now: Moment,
+) -> impl Iterator<Item = (&'a Attempt, Figures)> {
+    let within = move |progress: &Progress, claim| {
+        progress.attempt(claim).map(|it| Figures::of(it, category, segments)).unwrap_or_default()
+    };
+    let withdrawn = before.attempts.iter().filter(|it| after.attempt(it.claim).is_none());
+    let change = move |attempt: &'a Attempt| {
+        let mut change = within(after, attempt.claim) - within(before, attempt.claim);
+        // On our own clock: vendors' times are coarse, and may be wrong.
+        change.delivery_millis =
+            change.delivered * now.since(attempt.started_at).as_millis() as i64;
+        (change != Figures::default()).then_some((attempt, change))
+    };
+    after.attempts.iter().chain(withdrawn).filter_map(change)
+}

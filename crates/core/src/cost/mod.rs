@@ -1,0 +1,27 @@
+//! What attempts cost, how they add up, and the budgets that limit them.
+//!
+//! A [`Tariff`] is pinned on each attempt. [`Figures`] are a pure function of the attempt, so the
+//! roll-ups stay exact by adding the [`changes`] between one stored progress and the next.
+
+mod budget;
+mod day;
+mod figures;
+mod tariff;
+
+pub use budget::{Budget, Budgets, Level, Purse, Span, Spent, Standing};
+pub use day::Day;
+pub use figures::{Figures, changes};
+pub use tariff::{Billing, Tariff};
+
+/// The reason of a refusal, and of a wait.
+pub const BUDGET_EXCEEDED: &str = "BUDGET_EXCEEDED";
+
+/// An amount in millionths, written exactly and with at least two decimals.
+pub fn decimal(millionths: i64) -> String {
+    let (sign, size) = (if millionths < 0 { "-" } else { "" }, millionths.unsigned_abs());
+    let fraction = format!("{:06}", size % 1_000_000);
+    format!("{sign}{}.{:0<2}", size / 1_000_000, fraction.trim_end_matches('0'))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,132 @@
+//! Reports, budgets and minimums.
+
+mod watch;
+
+use std::time::Duration;
+
+use hongyan_core::Refusal;
+use hongyan_core::cost::{Day, Level, Standing};
+use hongyan_proto::v1::cost_service_server::CostService;
+use hongyan_proto::{timestamp, v1};
+use hongyan_store::{Grouping, Rollup};
+use tonic::Request;
+pub(crate) use watch::BudgetWatch;
+
+use crate::{Gateway, Reply, answer};
+
+const MOST_ROWS: usize = 20_000;
+
+#[tonic::async_trait]
+impl CostService for Gateway {
+    async fn get_report(
+        &self,
+        request: Request<v1::GetReportRequest>,
+    ) -> Reply<v1::GetReportResponse> {
+        answer(async {
+            let request = self.for_admin(request).await?;
+            let today = self.store.snapshot().catalog.day_at(self.store.now());
+            let last = day("last_day", &request.last_day, today)?;
+            let first = day("first_day", &request.first_day, last.first_of_month())?;
+            if first > last {
+                return Err(Refusal::invalid_field("first_day", format!("is after {last}")));
+            }
+            let mut by = request.group_by;
+            by.sort_unstable();
+            by.dedup();
+            let by = by.into_iter().map(grouping).collect::<Result<Vec<_>, _>>()?;
+            let rollups = self.store.rollups(first..=last, &by, MOST_ROWS + 1).await?;
+            if rollups.len() > MOST_ROWS {
+                let message = format!("over {MOST_ROWS} rows; ask for fewer days or groupings");
+                return Err(Refusal::invalid("REPORT_TOO_LARGE", message));
+            }
+            Ok(v1::GetReportResponse { rows: rollups.into_iter().map(row).collect() })
+        })
+        .await
+    }
+
+    async fn get_spending(
+        &self,
+        request: Request<v1::GetSpendingRequest>,
+    ) -> Reply<v1::GetSpendingResponse> {
+        answer(async {
+            self.for_admin(request).await?;
+            let snapshot = self.store.refresh().await?;
+            let budgets = self.store.budgets(&snapshot.catalog).await?;
+            let today = snapshot.catalog.day_at(self.store.now());
+            let month = today.first_of_month()..=today;
+            let spent = self.store.rollups(month, &[Grouping::Account], MOST_ROWS).await?;
+            let minimums = snapshot.catalog.accounts.iter().filter_map(|(name, account)| {
+                let minimum = account.monthly_minimum?;
+                let currency = minimum.currency();
+                let own = spent.iter().find(|it| it.account == *name && it.currency == currency);
+                Some(v1::MinimumStatus {
+                    account: name.clone(),
+                    minimum_micros: minimum.signed_millionths(),
+                    cost_micros: own.map_or(0, |it| it.figures.cost),
+                    currency,
+                })
+            });
+            let budgets = budgets.0.into_iter().map(status).collect();
+            Ok(v1::GetSpendingResponse { budgets, minimums: minimums.collect() })
+        })
+        .await
+    }
+}
+
+fn day(field: &'static str, text: &str, default: Day) -> Result<Day, Refusal> {
+    match text {
+        "" => Ok(default),
+        _ => text.parse().map_err(|cause| Refusal::invalid_field(field, cause)),
+    }
+}
+
+fn grouping(value: i32) -> Result<Grouping, Refusal> {
+    match v1::Grouping::try_from(value) {
+        Ok(v1::Grouping::Day) => Ok(Grouping::Day),
+        Ok(v1::Grouping::App) => Ok(Grouping::App),
+        Ok(v1::Grouping::Channel) => Ok(Grouping::Channel),
+        Ok(v1::Grouping::Template) => Ok(Grouping::Template),
+        _ => Err(Refusal::invalid_field("group_by", "takes day, app, channel and template")),
+    }
+}
+
+fn row(rollup: Rollup) -> v1::ReportRow {
+    let Rollup { day, app, channel, template, currency, figures, .. } = rollup;
+    let mean = figures.delivery_millis.checked_div(figures.delivered);
+    v1::ReportRow {
+        day: day.map(|day| day.to_string()).unwrap_or_default(),
+        app,
+        channel,
+        template,
+        currency,
+        sent: figures.sent,
+        delivered: figures.delivered,
+        time_to_deliver: mean
+            .and_then(|it| Duration::from_millis(it.unsigned_abs()).try_into().ok()),
+        marketing_sent: figures.marketing_sent,
+        opt_outs: figures.opt_outs,
+        segments: figures.segments,
+        vendor_segments: figures.vendor_segments,
+        cost_micros: figures.cost,
+        unsettled_micros: figures.unsettled,
+    }
+}
+
+fn status(standing: Standing) -> v1::BudgetStatus {
+    let state = match standing.level() {
+        Level::Within => v1::BudgetState::Ok,
+        Level::Warning => v1::BudgetState::Warning,
+        Level::MarketingStopped => v1::BudgetState::MarketingStopped,
+        Level::AllStopped => v1::BudgetState::AllStopped,
+    };
+    v1::BudgetStatus {
+        name: standing.name,
+        app: standing.app.unwrap_or_default(),
+        period: standing.span.as_str().into(),
+        currency: standing.currency,
+        limit_micros: standing.limit,
+        spent_micros: standing.spent,
+        state: state.into(),
+        reset_time: Some(timestamp(standing.ends)),
+    }
+}
