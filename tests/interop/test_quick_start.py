@@ -37,7 +37,7 @@ def test_the_commands_that_dev_suggests_work(dev):
 
 
 def test_dev_keeps_its_keys_and_messages_even_when_it_is_killed(dev):
-    sent = hongyan(dev.env, "send", "13700137000", "promo", "offer=1", "--wait")
+    sent = hongyan(dev.env, "send", "13700137000", "order_shipped", "order_id=1", "--wait")
     key = dev.env["HONGYAN_API_KEY"]
     dev.process.kill()
     dev.process.wait()
@@ -64,7 +64,7 @@ def test_grpcurl_sends_and_follows_a_code_through_reflection(way, request):
 
 
 def test_up_starts_only_what_is_not_running_and_down_keeps_the_data(cluster):
-    sent = hongyan(cluster.env, "send", "13700137000", "promo", "offer=1", "--wait")
+    sent = hongyan(cluster.env, "send", "13700137000", "order_shipped", "order_id=1", "--wait")
     for name in ("gateway-1", "postgres"):
         os.kill(int((cluster.folder / "pids" / f"{name}.pid").read_text()), signal.SIGKILL)
     assert re.findall(r"Starting (\S+)", cluster.up()) == ["postgres", "gateway-1"]

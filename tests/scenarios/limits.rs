@@ -23,8 +23,11 @@ async fn of_two_hundred_sends_to_one_number_in_five_spellings_one_is_accepted() 
         "86138-0013-8000",
         "１３８００１３８０００",
     ];
-    let sends = (0..200)
-        .map(|n| sms.gateways[n % 2].try_send([code, notice, promo][n % 3](spellings[n % 5])));
+    // Beforehand, so that the promotions race too.
+    sms.api.import_consents([spellings[0].into()].into_iter()).await;
+    let gateways: Vec<_> = sms.gateways.iter().map(|it| it.without_auto_consent()).collect();
+    let sends =
+        (0..200).map(|n| gateways[n % 2].try_send([code, notice, promo][n % 3](spellings[n % 5])));
     let (accepted, refused): (Vec<_>, Vec<_>) =
         join_all(sends).await.into_iter().partition(Result::is_ok);
     assert_eq!(accepted.len(), 1);

@@ -5,6 +5,7 @@
 mod abuse;
 mod access;
 mod budgets;
+mod blocking;
 mod catalog;
 mod chaos;
 mod cli;
@@ -15,6 +16,7 @@ mod counters;
 mod dead_letters;
 mod doubt;
 mod hours;
+mod imports;
 mod kafka;
 mod levers;
 mod limits;

@@ -18,6 +18,7 @@ async fn a_rolling_restart_under_load_gives_no_duplicate_and_no_doubt() {
         duration: Duration::from_secs(20),
         shared_number_ttl: None,
     };
+    load.import_consents(&sms.api).await;
     let restarts = async {
         for process in sms.processes.iter().filter(|it| it.name != "vendor-sim") {
             let sent = sms.vendors.ledger().await.len();

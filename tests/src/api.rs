@@ -48,7 +48,9 @@ pub fn promo(to: &str) -> SendMessageRequest {
 #[derive(Clone)]
 pub struct Api {
     pub channel: Channel,
-    key: Bearer,
+    pub(crate) key: Bearer,
+    /// Whether it records consent before it sends a `promo`.
+    pub(crate) auto_consent: bool,
 }
 
 #[derive(Clone)]
@@ -63,16 +65,16 @@ impl Interceptor for Bearer {
     }
 }
 
-type Keyed = InterceptedService<Channel, Bearer>;
+pub(crate) type Keyed = InterceptedService<Channel, Bearer>;
 
 impl Api {
     pub fn new(address: &str, key: &str) -> Self {
         let channel = Endpoint::from_shared(format!("http://{address}")).unwrap().connect_lazy();
-        Self { channel, key: Bearer(key.into()) }
+        Self { channel, key: Bearer(key.into()), auto_consent: true }
     }
 
     pub fn with_key(&self, key: &str) -> Self {
-        Self { channel: self.channel.clone(), key: Bearer(key.into()) }
+        Self { key: Bearer(key.into()), ..self.clone() }
     }
 
     pub fn messages(&self) -> MessageServiceClient<Keyed> {
@@ -112,6 +114,7 @@ impl Api {
     }
 
     pub async fn try_send(&self, request: SendMessageRequest) -> Result<Message, v1::Error> {
+        self.consent_to(std::slice::from_ref(&request)).await;
         let answer =
             self.messages().send_message(request).await.map_err(|status| error_of(&status))?;
         Ok(answer.into_inner().message.unwrap())
@@ -129,6 +132,7 @@ impl Api {
         &self,
         requests: Vec<SendMessageRequest>,
     ) -> Vec<Result<Message, v1::Error>> {
+        self.consent_to(&requests).await;
         let answer =
             self.messages().batch_send_messages(v1::BatchSendMessagesRequest { requests }).await;
         let results = answer.unwrap().into_inner().results.into_iter();

@@ -6,6 +6,7 @@
 
 mod api;
 pub mod chaos;
+mod consent;
 mod platform;
 mod ports;
 mod process;
@@ -17,6 +18,7 @@ use std::fmt::Debug;
 use std::time::Duration;
 
 pub use api::{Api, code, notice, promo, unique_number};
+pub use consent::consent;
 pub use platform::{Builder, DEMO_CATALOG, Platform, laid_over};
 pub use ports::free_ports;
 pub use process::{Process, binary};

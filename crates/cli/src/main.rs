@@ -55,6 +55,10 @@ enum Command {
     Why(Remote<client::why::Why>),
     /// List what handsets have sent back, newest first
     Replies(Remote<replies::Replies>),
+    /// Manage the opt-out, complaint and carrier blocklists
+    Block(Remote<client::blocks::Blocks>),
+    /// Record and show consent to marketing
+    Consent(Remote<client::consents::Consents>),
     /// Review, replay and discard dead letters
     Dlq(Remote<dead_letters::Dlq>),
     /// See, pause, resume and test channels
@@ -88,6 +92,8 @@ async fn main() -> ExitCode {
         Command::Cancel(it) => it.connection.run(async |api| it.command.cancel(api).await).await,
         Command::Why(it) => it.connection.run(async |api| it.command.run(api).await).await,
         Command::Replies(it) => it.connection.run(async |api| it.command.run(api).await).await,
+        Command::Block(it) => it.connection.run(async |api| it.command.run(api).await).await,
+        Command::Consent(it) => it.connection.run(async |api| it.command.run(api).await).await,
         Command::Dlq(it) => it.connection.run(async |api| it.command.run(api).await).await,
         Command::Channel(it) => {
             it.connection.without_app_key().run(async |api| it.command.run(api).await).await

@@ -62,6 +62,10 @@ impl Worker {
         if message.task(snapshot, now) != Some(Task::Send) {
             return None;
         }
+        if let Some(bar) = message.standing.bar(message.category, now) {
+            message.progress.end(Ending::Blocked(bar.reason().into()));
+            return None;
+        }
         let park = |message: &mut Message, reason, gate: Gate<'_>| {
             message.progress.park(reason, gate.name(snapshot, message), message.expires_at);
             None

@@ -88,14 +88,19 @@ pub fn start(process: &mut Process, store: Store, limiter: Limiter, feeds: [Feed
 }
 
 impl Worker {
-    /// Gives back the reservations of those that failed, where a rule asks for that.
+    /// Gives back the reservations of those that failed, where a rule asks for that. One that was
+    /// stopped before any attempt always gives them back.
     async fn release_failed(&self, messages: &[Message]) {
         let snapshot = self.store.snapshot();
         let failed = messages.iter().filter(|message| message.progress.state() == State::Failed);
         let releases = failed.map(|message| Release {
             phone_hash: message.phone_hash.bytes(),
             token: message.request_hash.token(),
-            buckets: snapshot.rules.released_on_failure(message.subject()),
+            buckets: if message.progress.attempts.is_empty() {
+                snapshot.rules.checks(message.subject()).into_iter().map(|it| it.bucket).collect()
+            } else {
+                snapshot.rules.released_on_failure(message.subject())
+            },
         });
         let releases: Vec<_> = releases.filter(|release| !release.buckets.is_empty()).collect();
         self.limiter.release(&releases).await;

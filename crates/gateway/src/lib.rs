@@ -4,6 +4,7 @@ mod accept;
 mod admin;
 mod auth;
 mod cost;
+mod blocking;
 mod dead_letters;
 mod history;
 mod messages;

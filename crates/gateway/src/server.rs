@@ -6,6 +6,8 @@ use std::time::Duration;
 use hongyan_core::{Category, Refusal};
 use hongyan_proto::v1::admin_service_server::AdminServiceServer;
 use hongyan_proto::v1::cost_service_server::CostServiceServer;
+use hongyan_proto::v1::blocklist_service_server::BlocklistServiceServer;
+use hongyan_proto::v1::consent_service_server::ConsentServiceServer;
 use hongyan_proto::v1::dead_letter_service_server::DeadLetterServiceServer;
 use hongyan_proto::v1::history_service_server::HistoryServiceServer;
 use hongyan_proto::v1::message_service_server::MessageServiceServer;
@@ -79,6 +81,8 @@ pub(crate) async fn start(
         .add_service(MessageServiceServer::from_arc(gateway.clone()))
         .add_service(AdminServiceServer::from_arc(gateway.clone()))
         .add_service(CostServiceServer::from_arc(gateway.clone()))
+        .add_service(BlocklistServiceServer::from_arc(gateway.clone()))
+        .add_service(ConsentServiceServer::from_arc(gateway.clone()))
         .add_service(RoutingServiceServer::from_arc(gateway.clone()))
         .add_service(HistoryServiceServer::from_arc(gateway.clone()))
         .add_service(ReplyServiceServer::from_arc(gateway.clone()))

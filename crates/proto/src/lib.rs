@@ -1,5 +1,6 @@
 //! Code generated from `proto/`, and its conversions to and from the core types.
 
+mod blocking;
 mod convert;
 mod status;
 

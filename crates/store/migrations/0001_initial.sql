@@ -209,6 +209,23 @@ CREATE UNLOGGED TABLE channel_tallies (
     PRIMARY KEY (channel, slot)
 );
 
+-- How a number stands with an app: its entries on the blocklists, and the time of the consent in
+-- force. It gives one row, and the planner inlines it.
+CREATE FUNCTION standing_of(number_hash uuid, sender text, category text)
+RETURNS TABLE (blocks text, consented_at timestamptz) LANGUAGE sql STABLE AS $$
+SELECT listed.entries, CASE WHEN category = 'marketing' OR listed.entries IS NOT NULL THEN (
+    SELECT CASE WHEN granted THEN given_at END FROM consents
+    WHERE phone_hash = number_hash AND app = sender ORDER BY given_at DESC, granted LIMIT 1
+) END
+FROM (
+    SELECT json_agg(json_build_object(
+               'list', list, 'categories', categories,
+               'created_at', (extract(epoch FROM created_at) * 1000)::bigint,
+               'expires_at', (extract(epoch FROM expires_at) * 1000)::bigint))::text AS entries
+    FROM blocks WHERE phone_hash = number_hash
+) listed
+$$;
+
 -- Each LATERAL ... LIMIT 1 forces a look-up by key. Left free, the planner picks a full scan while
 -- a table is nearly empty, and a prepared statement keeps that plan when the table has grown.
 CREATE VIEW message_details AS
@@ -222,7 +239,8 @@ SELECT m.id, m.phone_hash, m.request_hash, m.replay_of, m.send_at, m.expires_at,
        coalesce(p.facts, r.facts)::text AS facts,
        coalesce(h.revision, 0) AS handset_revision,
        h.history::text AS handset_history,
-       other.id IS NOT NULL AS handset_is_busy
+       other.id IS NOT NULL AS handset_is_busy,
+       standing.blocks, standing.consented_at
 FROM messages m
 LEFT JOIN LATERAL (SELECT * FROM pending WHERE id = m.id LIMIT 1) p ON true
 LEFT JOIN LATERAL (SELECT * FROM results WHERE id = m.id AND p.id IS NULL LIMIT 1) r ON true
@@ -231,7 +249,11 @@ LEFT JOIN LATERAL (
 ) h ON true
 LEFT JOIN LATERAL (
     SELECT * FROM pending WHERE id = h.last_message AND h.last_message <> m.id LIMIT 1
-) other ON other.lane = 'lease';
+) other ON other.lane = 'lease'
+LEFT JOIN LATERAL (
+    -- Only while it waits to be sent, which a message in doubt can do too.
+    SELECT * FROM standing_of(m.phone_hash, m.app, m.category) WHERE p.lane ^@ m.category LIMIT 1
+) standing ON true;
 
 -- Makes the partitions from yesterday to a week ahead, one for each UTC day.
 CREATE FUNCTION add_partitions() RETURNS void LANGUAGE plpgsql AS $$

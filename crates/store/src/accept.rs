@@ -1,14 +1,17 @@
 //! Storing new messages, once for each request id.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
+use hongyan_core::blocking::Standing;
 use hongyan_core::lifecycle::Progress;
 use hongyan_core::limits::{History, Subject};
 use hongyan_core::template::Params;
-use hongyan_core::{MessageId, Moment};
+use hongyan_core::{Category, MessageId, Moment};
 use sqlx::Row;
+use sqlx::postgres::PgRow;
 use uuid::Uuid;
 
+use crate::consents::standing;
 use crate::message::{Stored, to_json};
 use crate::time::Ts;
 use crate::{Envelope, Hash, Lane, Message, Result, Store, column};
@@ -30,16 +33,36 @@ pub struct NewMessage<'a> {
     pub due_at: Moment,
 }
 
+/// What is known of a request before it is accepted.
+pub struct Found {
+    /// The content hash and the message, if it has been accepted before.
+    pub first: Option<(Hash, Message)>,
+    pub standing: Standing,
+}
+
 impl Store {
-    /// The content hash and the message of each of these requests that has been accepted before.
-    pub async fn find_requests(&self, hashes: &[Hash]) -> Result<HashMap<Hash, (Hash, Message)>> {
-        let query = sqlx::query(include_str!("../sql/find_requests.sql")).bind(hashes);
-        let rows = self.fetch(query).await?;
-        let entry = |row| {
-            let message = Message::from_row(row, self.keyring())?;
-            Ok((message.request_hash, (row.try_get("content_hash")?, message)))
+    /// Looks up requests by their hash, number and app, and answers in the order given. It is one
+    /// statement, so that a batch needs one connection and one round trip.
+    pub async fn find_requests(
+        &self,
+        category: Category,
+        requests: &[(Hash, Hash, &str)],
+    ) -> Result<Vec<Found>> {
+        let query = sqlx::query(include_str!("../sql/find_requests.sql"))
+            .bind(column(requests, |(request, ..)| *request))
+            .bind(column(requests, |(_, number, _)| *number))
+            .bind(column(requests, |(.., app)| *app))
+            .bind(category.as_str());
+        let found = |row: &PgRow| {
+            let first = match row.try_get::<Option<Uuid>, _>("id")? {
+                Some(_) => {
+                    Some((row.try_get("content_hash")?, Message::from_row(row, self.keyring())?))
+                }
+                None => None,
+            };
+            Ok(Found { first, standing: standing(row, ["number_blocks", "number_consented_at"])? })
         };
-        rows.iter().map(entry).collect()
+        self.fetch(query).await?.iter().map(found).collect()
     }
 
     /// Commits the messages. It gives None for each whose request id another has just taken.
@@ -92,6 +115,7 @@ impl Store {
             progress: new.progress.clone(),
             handset: History::default(),
             handset_is_busy: false,
+            standing: Standing::default(),
             envelope: Some(new.envelope.clone()),
             params: Some(self.keyring().seal(id, to_json(new.params)?.as_bytes())?),
             stored: Stored {

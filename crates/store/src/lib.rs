@@ -1,7 +1,9 @@
 //! Hongyan's state in PostgreSQL. Statements of any length are files in `sql/`.
 
 mod accept;
+mod blocks;
 mod catalog;
+mod consents;
 mod dead_letters;
 mod error;
 mod history;
@@ -27,8 +29,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
-pub use accept::NewMessage;
+pub use accept::{Found, NewMessage};
 use arc_swap::ArcSwap;
+pub use blocks::BlockEntry;
+pub use consents::Consent;
 pub use dead_letters::{DeadLetter, DeadLetterFilter, DeadLetterKind, DeadLetterState};
 pub use error::Error;
 use hongyan_core::Moment;

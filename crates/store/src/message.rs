@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use hongyan_core::blocking::Standing;
 use hongyan_core::lifecycle::{Progress, Task};
 use hongyan_core::limits::{History, Subject};
 use hongyan_core::template::Params;
@@ -9,6 +10,7 @@ use hongyan_core::{Category, MessageId, Moment, PhoneNumber};
 use sqlx::Row;
 use sqlx::postgres::PgRow;
 
+use crate::consents::{COLUMNS, standing};
 use crate::time::Ts;
 use crate::{Error, Hash, Keyring, Lane, Result, Snapshot};
 
@@ -54,6 +56,8 @@ pub struct Message {
     pub handset: History,
     /// Whether another message to this number is in a vendor call.
     pub handset_is_busy: bool,
+    /// The number's blocks and consent. They are read only while the message waits to be sent.
+    pub standing: Standing,
     /// None if it cannot be opened.
     pub(crate) envelope: Option<Envelope>,
     pub(crate) params: Option<Vec<u8>>,
@@ -97,6 +101,7 @@ impl Message {
             progress: progress.clone(),
             handset: handset.clone(),
             handset_is_busy: row.try_get("handset_is_busy")?,
+            standing: standing(row, COLUMNS)?,
             envelope: keyring.open(id, row.try_get("envelope")?).ok().and_then(Envelope::from_json),
             params: row.try_get("params")?,
             stored: Stored {

@@ -99,6 +99,7 @@ impl Store {
     /// since it was read. It says which are now stored as they stand.
     pub async fn save(&self, messages: &mut [Message]) -> Result<Vec<bool>> {
         let (snapshot, now) = (self.snapshot(), self.now());
+        self.learn_blocks(&snapshot, messages).await?;
         let dues: Vec<_> = messages.iter_mut().map(|it| it.conclude(&snapshot, now)).collect();
 
         let mut saved = vec![false; messages.len()];

@@ -24,6 +24,11 @@ impl Store {
             return Ok(());
         }
         let keyring = self.keyring();
+        let identified = column(replies, |(it, reference)| {
+            (it, keyring.hash("reply", [&it.account, it.from.e164(), &it.text, reference]))
+        });
+        // First, so that no crash can leave a stored reply without its opt-out.
+        self.honour_opt_outs(&identified).await?;
         let seal = |(reply, _): &(Reply, String)| {
             keyring.seal(reply.id, to_json(&(reply.from.e164(), &reply.text))?.as_bytes())
         };
@@ -35,9 +40,7 @@ impl Store {
         )
         .bind(column(replies, |(it, _)| it.id))
         .bind(column(replies, |(it, _)| keyring.hash_number(&it.from)))
-        .bind(column(replies, |(it, reference)| {
-            keyring.hash("reply", [&it.account, it.from.e164(), &it.text, reference])
-        }))
+        .bind(column(&identified, |(_, identity)| *identity))
         .bind(column(replies, |(it, _)| Ts(it.received_at)))
         .bind(column(replies, |(it, _)| it.account.as_str()))
         .bind(replies.iter().map(seal).collect::<Result<Vec<_>>>()?);

@@ -48,6 +48,7 @@ async fn main() -> ExitCode {
     };
 
     println!("100,000 promotions wait on an account of 200 a second, with two workers");
+    sms.api.import_consents((0..100_000).map(|serial| format!("136{serial:08}"))).await;
     queue(&sms, promo, "136", 0..100_000).await;
     let started = Timestamp::now();
     show("Login code to vendor, p99 (ms)", probe(&sms, code).await, 0..=249);
@@ -68,7 +69,8 @@ async fn main() -> ExitCode {
 async fn queue(sms: &Platform, request: Request, prefix: &str, serials: std::ops::Range<u32>) {
     for batch in Vec::from_iter(serials).chunks(1000) {
         let requests = batch.iter().map(|serial| request(&format!("{prefix}{serial:08}")));
-        assert!(sms.api.batch(requests.collect()).await.iter().all(Result::is_ok));
+        let results = sms.api.without_auto_consent().batch(requests.collect()).await;
+        assert!(results.iter().all(Result::is_ok));
     }
 }
 

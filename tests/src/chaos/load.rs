@@ -33,7 +33,15 @@ pub struct Told {
 }
 
 impl Load {
+    /// Call this before [`Self::run`], and before any fault.
+    pub async fn import_consents(&self, api: &Api) {
+        let own = (0..self.messages).map(|index| format!("135{index:08}"));
+        let shared = (0..=self.messages / 200).map(|index| format!("136{index:08}"));
+        api.import_consents(own.chain(shared)).await;
+    }
+
     pub async fn run(&self, gateways: &[Api]) -> Vec<Told> {
+        let gateways: Vec<_> = gateways.iter().map(Api::without_auto_consent).collect();
         let mut random = fastrand::Rng::with_seed(self.seed);
         let (started, room) = (Instant::now(), Arc::new(Semaphore::new(MOST_IN_FLIGHT)));
         let mut sends = JoinSet::new();

@@ -82,6 +82,7 @@ pub async fn run(plan: &Plan) -> Report {
         // The handset guard holds some of these until tomorrow, and the run cannot wait for that.
         shared_number_ttl: Some(Duration::from_secs(gap * 3 / 2)),
     };
+    load.import_consents(&sms.api).await;
     let (told, ()) = tokio::join!(load.run(&sms.gateways), faults::inflict(plan, &sms, &stores));
     for process in &sms.processes {
         assert_eq!(process.exit_status(), None, "{} ended by itself", process.name);

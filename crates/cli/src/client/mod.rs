@@ -1,9 +1,12 @@
 //! The commands that call a running gateway.
 
+pub mod blocks;
 pub mod catalog;
 pub mod channels;
 pub mod cost;
+pub mod consents;
 pub mod dead_letters;
+mod import;
 pub mod keys;
 pub mod messages;
 mod output;

@@ -30,6 +30,8 @@ pub struct Policy {
     pub receipt_timeout: Period,
     /// How far back a channel's quality is measured.
     pub quality_window: Period,
+    /// How long a number stays on the carrier blocklist. Numbers are reissued.
+    pub carrier_block_ttl: Period,
     pub when_limiter_down: BTreeMap<Category, LimiterDown>,
 }
 
@@ -46,6 +48,7 @@ impl Default for Policy {
             receipt_query_after: Period::secs(60),
             receipt_timeout: Period::secs(72 * 3600),
             quality_window: Period::secs(10 * 60),
+            carrier_block_ttl: Period::secs(30 * 86_400),
             when_limiter_down: BTreeMap::new(),
         }
     }

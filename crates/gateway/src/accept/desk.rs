@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use hongyan_core::blocking::Standing;
 use hongyan_core::limits::{Check, Exceeded, Shortage, Subject, Window};
 use hongyan_core::routing::Traffic;
 use hongyan_core::{Category, Moment, Refusal, RefusalKind, segments};
@@ -50,12 +51,13 @@ impl Desk {
         orders: &[Order],
         outcomes: &mut [Option<Outcome>],
     ) -> Result<(), Refusal> {
-        self.answer_repeats(orders, outcomes).await?;
+        let standings = self.answer_repeats(orders, outcomes).await?;
 
         let (snapshot, now) = (self.store.snapshot(), self.store.now());
         let mut candidates = Vec::new();
-        for (index, order) in orders.iter().enumerate() {
-            match outcomes[index].is_none().then(|| self.draft(&snapshot, order, now)) {
+        for (index, (order, standing)) in orders.iter().zip(&standings).enumerate() {
+            let draft = || self.unless_barred(self.draft(&snapshot, order, now)?, standing);
+            match outcomes[index].is_none().then(draft) {
                 Some(Ok(new)) => candidates.push((index, new)),
                 Some(Err(refusal)) => outcomes[index] = Some(Err(refusal)),
                 None => {}
@@ -66,22 +68,24 @@ impl Desk {
         self.commit(granted, now, outcomes).await?;
 
         // Whatever is left lost the race for its request id to a copy, here or at another gateway.
-        self.answer_repeats(orders, outcomes).await
+        self.answer_repeats(orders, outcomes).await.map(drop)
     }
 
+    /// Also gives the standing of each order that had no outcome.
     async fn answer_repeats(
         &self,
         orders: &[Order],
         outcomes: &mut [Option<Outcome>],
-    ) -> Result<(), Refusal> {
+    ) -> Result<Vec<Standing>, Refusal> {
         let open: Vec<_> = orders.iter().zip(outcomes).filter(|(_, it)| it.is_none()).collect();
         if open.is_empty() {
-            return Ok(());
+            return Ok(Vec::new());
         }
-        let hashes: Vec<_> = open.iter().map(|(order, _)| order.request_hash).collect();
-        let known = self.store.find_requests(&hashes).await?;
-        for (order, outcome) in open {
-            *outcome = known.get(&order.request_hash).map(|(content_hash, first)| {
+        let wanted: Vec<_> =
+            open.iter().map(|(it, _)| (it.request_hash, it.phone_hash, &*it.app)).collect();
+        let found = self.store.find_requests(self.category, &wanted).await?;
+        for ((order, outcome), found) in open.into_iter().zip(&found) {
+            *outcome = found.first.as_ref().map(|(content_hash, first)| {
                 if *content_hash == order.content_hash {
                     return view::of(first);
                 }
@@ -90,7 +94,17 @@ impl Desk {
                 Err(conflict.with("message_id", first.id.to_string()))
             });
         }
-        Ok(())
+        Ok(found.into_iter().map(|it| it.standing).collect())
+    }
+
+    fn unless_barred<'a>(
+        &self,
+        new: NewMessage<'a>,
+        standing: &Standing,
+    ) -> Result<NewMessage<'a>, Refusal> {
+        // If its template has just changed category, the check at dispatch will have to do.
+        let bar = standing.bar(self.category, new.send_at);
+        bar.filter(|_| new.subject.category == self.category).map_or(Ok(new), |it| Err(it.into()))
     }
 
     fn draft<'a>(

@@ -129,7 +129,11 @@ impl Gateway {
     }
 }
 
-fn require_known(snapshot: &Snapshot, kind: PauseKind, name: &str) -> Result<(), Refusal> {
+pub(crate) fn require_known(
+    snapshot: &Snapshot,
+    kind: PauseKind,
+    name: &str,
+) -> Result<(), Refusal> {
     let catalog = &snapshot.catalog;
     let (is_known, reason, noun) = match kind {
         PauseKind::Channel => (catalog.channels.contains_key(name), "UNKNOWN_CHANNEL", "channel"),

@@ -109,6 +109,7 @@ impl Review<'_> {
             ("receipt_query_after", policy.receipt_query_after),
             ("receipt_timeout", policy.receipt_timeout),
             ("quality_window", policy.quality_window),
+            ("carrier_block_ttl", policy.carrier_block_ttl),
         ] {
             if period < Period::secs(1) {
                 self.report(format!("policy.{key}"), "must be at least 1s");

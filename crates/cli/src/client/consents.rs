@@ -1,0 +1,165 @@
+use anyhow::ensure;
+use hongyan_proto::v1;
+use hongyan_proto::v1::consent_service_client::ConsentServiceClient;
+use hongyan_sheet::{Headings, Row, cell};
+use prost_reflect::prost_types::Timestamp;
+use tonic::transport::Channel;
+
+use super::import::{self, Input, all_done, time_in};
+use super::output::{self, Paging, time};
+use super::{Api, present, say, when};
+
+const COLUMNS: [Headings; 5] = [
+    import::SOURCE,
+    "evidence|proof|reference|证据|凭证",
+    "time|date|give time|given at|consent time|consent date|时间|日期|同意时间|授权时间",
+    "app|应用",
+    "withdrawn|撤回|已撤回",
+];
+
+#[derive(clap::Args)]
+pub struct Consents {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Record that a number agrees to an app's marketing
+    #[command(mut_arg("source", |it| it.required(true)))]
+    #[command(mut_arg("evidence", |it| it.required(true)))]
+    Record(One),
+    /// Record that it no longer does
+    #[command(mut_arg("source", |it| it.required(true)))]
+    Withdraw(One),
+    /// Show a number's consents and withdrawals, newest first
+    History {
+        number: String,
+        #[command(flatten)]
+        paging: Paging,
+    },
+    /// Record a file's consents. The options stand in for columns that it lacks, and for empty cells
+    Import {
+        #[command(flatten)]
+        input: Input,
+        #[command(flatten)]
+        details: Details,
+    },
+}
+
+#[derive(clap::Args)]
+struct One {
+    number: String,
+    #[command(flatten)]
+    details: Details,
+}
+
+#[derive(clap::Args)]
+struct Details {
+    /// How it was given, such as signup_form
+    #[arg(long)]
+    source: Option<String>,
+    /// Where the proof is kept
+    #[arg(long, value_name = "REFERENCE")]
+    evidence: Option<String>,
+    /// When it was given [default: now, except in an import]
+    #[arg(long, value_parser = when::past)]
+    time: Option<Timestamp>,
+    /// [default: the app whose key is given]
+    #[arg(long)]
+    app: Option<String>,
+}
+
+fn client(api: &Api) -> ConsentServiceClient<Channel> {
+    ConsentServiceClient::new(api.channel.clone())
+}
+
+impl Consents {
+    pub async fn run(self, api: &Api) -> anyhow::Result<()> {
+        match self.command {
+            Command::Record(one) => one.record(api, false).await,
+            Command::Withdraw(one) => one.record(api, true).await,
+            Command::History { number, paging } => history(api, number, paging).await,
+            Command::Import { input, details } => {
+                let sheet = input.open(&COLUMNS)?;
+                let given = [
+                    ("source", details.source.is_some()),
+                    ("evidence", details.evidence.is_some()),
+                    ("time", details.time.is_some()),
+                ];
+                for (column, (name, is_given)) in given.into_iter().enumerate() {
+                    let is_known = is_given || sheet.has(column);
+                    ensure!(is_known, "the file has no {name} column, so give --{name}");
+                }
+                let names_apps = details.app.is_some() || sheet.has(3);
+                let send = async |consents| Ok(record(api, consents, names_apps).await?.errors);
+                import::run(api, sheet, |row| details.read(row), send).await
+            }
+        }
+    }
+}
+
+impl One {
+    async fn record(self, api: &Api, withdrawn: bool) -> anyhow::Result<()> {
+        let Details { source, evidence, time: give_time, app } = self.details;
+        let names_app = app.is_some();
+        let [source, evidence, app] = [source, evidence, app].map(Option::unwrap_or_default);
+        let (number, record_time) = (self.number, None);
+        let consent =
+            v1::Consent { number, app, withdrawn, source, evidence, give_time, record_time };
+        let answer = record(api, vec![consent], names_app).await?;
+        if api.json() {
+            output::json("RecordConsentsResponse", &answer)?;
+        } else if answer.errors.is_empty() {
+            say(if withdrawn { "The withdrawal is recorded." } else { "The consent is recorded." });
+        }
+        all_done(&answer.errors, 1)
+    }
+}
+
+impl Details {
+    fn read(&self, row: &Row) -> Result<v1::Consent, String> {
+        let [source, evidence, given, app, withdrawn] = std::array::from_fn(|it| row.get(it));
+        let text = |cell: Option<&str>, default: &Option<String>| {
+            cell.or(default.as_deref()).unwrap_or_default().to_owned()
+        };
+        Ok(v1::Consent {
+            number: row.number()?.to_owned(),
+            app: text(app, &self.app),
+            withdrawn: withdrawn.map(cell::yes_or_no).transpose()?.unwrap_or(false),
+            source: text(source, &self.source),
+            evidence: text(evidence, &self.evidence),
+            // Dated today, an old consent would lift the opt-outs that have come since.
+            give_time: Some(time_in(given, self.time)?.ok_or("the row has no time")?),
+            record_time: None,
+        })
+    }
+}
+
+async fn record(
+    api: &Api,
+    consents: Vec<v1::Consent>,
+    names_apps: bool,
+) -> anyhow::Result<v1::RecordConsentsResponse> {
+    let request = v1::RecordConsentsRequest { consents };
+    let as_admin = names_apps && present(&api.connection.admin_key).is_some();
+    let request = if as_admin { api.as_admin(request) } else { api.as_app(request) };
+    Ok(client(api).record_consents(request?).await?.into_inner())
+}
+
+async fn history(api: &Api, number: String, paging: Paging) -> anyhow::Result<()> {
+    let page_token = paging.page_token.unwrap_or_default();
+    let request = v1::ListConsentsRequest { number, page_size: paging.limit, page_token };
+    let page = client(api).list_consents(api.as_admin(request)?).await?.into_inner();
+    if api.json() {
+        return output::json("ListConsentsResponse", &page);
+    }
+    let row = |it: v1::Consent| {
+        let what = if it.withdrawn { "withdrawn" } else { "given" };
+        [time(it.give_time), it.app, what.into(), it.source, it.evidence, time(it.record_time)]
+    };
+    let header = ["TIME", "APP", "CONSENT", "SOURCE", "EVIDENCE", "RECORDED"];
+    output::table(page.consents.into_iter().map(row), Some(header));
+    output::more(&page.next_page_token);
+    Ok(())
+}

@@ -1,0 +1,39 @@
+//! Which replies are opt-outs.
+
+use unicode_normalization::UnicodeNormalization;
+
+/// How the source of such an opt-out starts. The account follows.
+pub const LEARNT_FROM_REPLY: &str = "reply:";
+
+const KEYWORDS: &str = "R T N TD TT QX 0000 退订 退訂 拒收 取消订阅 取消訂閱 \
+                        STOP STOPALL UNSUBSCRIBE UNSUB CANCEL END QUIT OPTOUT REVOKE";
+/// These may stand around a keyword, as when the message's own instruction is sent back.
+const FILLERS: &str = "请 請 回 回复 回覆 我要 短信 谢谢 謝謝 PLEASE PLS THANKS";
+
+/// Whether a reply is one or more keywords and nothing else of substance. Case, width, spaces and
+/// punctuation do not count.
+pub fn is_opt_out(reply: &str) -> bool {
+    let plain = |c: char| if c.is_alphanumeric() { c.to_ascii_uppercase() } else { ' ' };
+    let text: String = reply.nfkc().map(plain).collect();
+    let joined = text.replace(' ', "");
+    KEYWORDS.split(' ').any(|keyword| keyword == joined) || is_phrase_of_keywords(&text)
+}
+
+fn is_phrase_of_keywords(text: &str) -> bool {
+    let (mut rest, mut has_keyword) = (text.trim_start(), false);
+    while !rest.is_empty() {
+        let words = KEYWORDS.split(' ').map(|it| (it, true));
+        let words = words.chain(FILLERS.split(' ').map(|it| (it, false)));
+        let matches = words.filter_map(|(word, is_keyword)| {
+            let after = rest.strip_prefix(word)?;
+            // Otherwise "trend" would be T, R and END.
+            let runs_on = word.is_ascii() && after.starts_with(|c: char| c.is_ascii_alphanumeric());
+            (!runs_on).then_some((after, is_keyword))
+        });
+        let Some((after, is_keyword)) = matches.min_by_key(|(after, _)| after.len()) else {
+            return false;
+        };
+        (rest, has_keyword) = (after.trim_start(), has_keyword || is_keyword);
+    }
+    has_keyword
+}

@@ -1,0 +1,127 @@
+use std::time::Duration;
+
+use hongyan_core::blocking::{Block, List};
+use hongyan_core::{Category, Moment, Refusal, RefusalKind};
+use hongyan_proto::v1::blocklist_service_server::BlocklistService;
+use hongyan_proto::{moment, timestamp, v1};
+use hongyan_store::BlockEntry;
+use tonic::Request;
+
+use super::{Errors, past, source};
+use crate::accept::parse_number;
+use crate::paging::Page;
+use crate::{Gateway, Reply, answer};
+
+#[tonic::async_trait]
+impl BlocklistService for Gateway {
+    async fn add_blocks(
+        &self,
+        request: Request<v1::AddBlocksRequest>,
+    ) -> Reply<v1::AddBlocksResponse> {
+        answer(async {
+            let request = self.for_admin(request).await?;
+            let ttl = self.store.snapshot().catalog.policy.carrier_block_ttl.0;
+            let (mut errors, now) = (Errors::default(), self.store.now());
+            let (_, entries) = errors.sift(request.blocks, |it| entry(&it, ttl, now))?;
+            self.store.add_blocks(&entries).await?;
+            Ok(v1::AddBlocksResponse { errors: errors.0 })
+        })
+        .await
+    }
+
+    async fn remove_blocks(
+        &self,
+        request: Request<v1::RemoveBlocksRequest>,
+    ) -> Reply<v1::RemoveBlocksResponse> {
+        answer(async {
+            let request = self.for_admin(request).await?;
+            let (list, mut errors) = (required_list(request.list())?, Errors::default());
+            let (places, numbers) = errors.sift(request.numbers, |it| {
+                Ok(self.store.keyring().hash_number(&parse_number("number", &it)?))
+            })?;
+            let removed = self.store.remove_blocks(list, &numbers).await?;
+            for (place, number) in places.into_iter().zip(numbers) {
+                let (kind, reason, message) = match removed.get(&number) {
+                    Some(true) => continue,
+                    Some(false) => (
+                        RefusalKind::Precondition,
+                        "OPT_OUT_STANDS",
+                        "the number itself opted out, and only its new consent lifts that",
+                    ),
+                    None => (RefusalKind::NotFound, "NOT_LISTED", "the number is not on this list"),
+                };
+                errors.add(place, Refusal::new(kind, reason, message));
+            }
+            Ok(v1::RemoveBlocksResponse { errors: errors.0 })
+        })
+        .await
+    }
+
+    async fn list_blocks(
+        &self,
+        request: Request<v1::ListBlocksRequest>,
+    ) -> Reply<v1::ListBlocksResponse> {
+        answer(async {
+            let request = self.for_admin(request).await?;
+            let page = Page::new(request.page_size, &request.page_token)?;
+            let mut found = if request.number.is_empty() {
+                let (list, after) =
+                    (required_list(request.list())?, page.after.unwrap_or_default());
+                self.store.list_blocks(list, after, page.rows_to_read()).await?
+            } else {
+                let entries =
+                    self.store.blocks_of(&parse_number("number", &request.number)?).await?;
+                let list = request.list().specified();
+                let placed = (1..).map(uuid::Uuid::from_u128).zip(entries);
+                let wanted = placed.filter(|(place, it)| {
+                    Some(*place) > page.after && list.is_none_or(|list| list == it.block.list)
+                });
+                wanted.collect()
+            };
+            let next_page_token = page.close(&mut found, |(place, _)| *place);
+            let blocks = found.into_iter().map(|(_, entry)| view(entry)).collect();
+            Ok(v1::ListBlocksResponse { blocks, next_page_token })
+        })
+        .await
+    }
+}
+
+fn required_list(list: v1::Blocklist) -> Result<List, Refusal> {
+    list.specified().ok_or_else(|| Refusal::invalid_field("list", "is required"))
+}
+
+fn entry(given: &v1::Block, carrier_ttl: Duration, now: Moment) -> Result<BlockEntry, Refusal> {
+    let number = parse_number("number", &given.number)?;
+    let list = required_list(given.list())?;
+    let created_at = past("create_time", given.create_time.as_ref().map(moment), now)?;
+    let mut block = Block::on(list, created_at);
+    let scope = given.scope();
+    let scope =
+        scope.ok_or_else(|| Refusal::invalid_field("categories", "holds an unknown one"))?;
+    if !scope.is_empty() {
+        block.categories = Category::ALL.into_iter().filter(|it| scope.contains(it)).collect();
+    }
+    block.expires_at = match (list, given.expire_time.as_ref().map(moment)) {
+        (List::OptOut, Some(_)) => {
+            let cause = "an opt-out has none: it lasts until new consent";
+            return Err(Refusal::invalid_field("expire_time", cause));
+        }
+        (List::Carrier, None) => Some(created_at + carrier_ttl),
+        (_, end) => end,
+    };
+    if block.has_expired(now) {
+        return Err(Refusal::invalid("ALREADY_EXPIRED", "the entry's time has run out"));
+    }
+    Ok(BlockEntry { source: source(&given.source, &number)?, number, block })
+}
+
+fn view(BlockEntry { number, block, source }: BlockEntry) -> v1::Block {
+    v1::Block {
+        number: number.e164().to_owned(),
+        list: v1::Blocklist::from(block.list).into(),
+        categories: block.categories.iter().map(|it| v1::Category::from(*it).into()).collect(),
+        source,
+        create_time: Some(timestamp(block.created_at)),
+        expire_time: block.expires_at.map(timestamp),
+    }
+}

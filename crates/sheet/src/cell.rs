@@ -1,0 +1,46 @@
+//! What single cells hold.
+
+use std::borrow::Cow;
+
+use unicode_normalization::UnicodeNormalization;
+
+pub use crate::time::time;
+
+/// A spreadsheet may take a cell that starts with one of these for a formula.
+const FORMULA_STARTS: [char; 11] = ['=', '+', '-', '@', '＝', '＋', '－', '＠', '\t', '\r', '\''];
+
+/// Text for an export, marked so that it stays text. Reading takes the mark off again.
+pub fn guarded(text: &str) -> Cow<'_, str> {
+    if text.starts_with(FORMULA_STARTS) { format!("'{text}").into() } else { text.into() }
+}
+
+pub(crate) fn unguarded(text: &str) -> &str {
+    text.strip_prefix('\'').filter(|rest| rest.starts_with(FORMULA_STARTS)).unwrap_or(text)
+}
+
+/// Only the letters and digits, in lower case and normal width.
+pub fn word(text: &str) -> String {
+    text.nfkc().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+pub fn yes_or_no(text: &str) -> Result<bool, String> {
+    match word(text).as_str() {
+        "yes" | "y" | "true" | "1" | "是" => Ok(true),
+        "no" | "n" | "false" | "0" | "否" => Ok(false),
+        _ => Err(format!("{text:?} is neither yes nor no")),
+    }
+}
+
+/// Takes off what spreadsheets put around a number: `'138…`, `="138…"` and `138….0`.
+pub(crate) fn number(text: &str) -> Result<&str, &'static str> {
+    let text = text.trim_start_matches('=').trim_matches(['\'', '"']);
+    let is_digits = |it: &str| it.bytes().all(|byte| byte.is_ascii_digit());
+    if text.contains(['E', 'e']) && text.replace(',', ".").parse::<f64>().is_ok() {
+        return Err("a spreadsheet has turned the number into scientific notation, which loses \
+                    digits; format the column as text and enter the numbers again");
+    }
+    Ok(match text.split_once('.') {
+        Some((whole, "0" | "00")) if is_digits(whole.trim_start_matches('+')) => whole,
+        _ => text,
+    })
+}

@@ -1,0 +1,110 @@
+//! Finding the separator, the header and the columns.
+
+use std::cmp::Reverse;
+
+use encoding_rs::Encoding;
+use hongyan_core::PhoneNumber;
+
+use crate::records::Records;
+use crate::{Error, Headings, cell};
+
+const DELIMITERS: [u8; 4] = *b",;\t|";
+const MOST_TITLE_ROWS: usize = 50;
+const NUMBER: Headings = "number|numbers|phone|phones|phone number|phone numbers|phone no|mobile|\
+                          mobile number|mobile phone|mobile no|cell|cell phone|tel|telephone|msisdn|\
+                          to|手机|手机号|手机号码|号码|电话|电话号码|联系电话|手機|手機號碼|電話";
+
+type Rows = Vec<(u64, Vec<String>)>;
+
+pub(crate) struct Layout {
+    pub delimiter: u8,
+    /// Empty for a plain list.
+    pub header: Vec<String>,
+    pub first_line: u64,
+    /// Where the number is, and then each of the other columns.
+    pub places: Vec<Option<usize>>,
+    pub width: usize,
+}
+
+impl Layout {
+    pub fn find(
+        head: &[u8],
+        encoding: &'static Encoding,
+        others: &[Headings],
+    ) -> Result<Self, Error> {
+        let mut readings = Vec::new();
+        for delimiter in DELIMITERS {
+            let mut rows = Rows::new();
+            for record in Records::new(head, delimiter, encoding).take(MOST_TITLE_ROWS) {
+                match record {
+                    Ok(row) => rows.push(row),
+                    // The separator may be the wrong one, or the head may end inside a quote.
+                    Err(Error::Endless(_)) => break,
+                    Err(error) => return Err(error),
+                }
+            }
+            readings.push((delimiter, rows));
+        }
+        let headed = readings.iter().filter_map(|(delimiter, rows)| {
+            let above_numbers =
+                rows.iter().take_while(|(_, it)| !it.iter().any(|it| is_number(it)));
+            // A title can be a heading too, but the header is nearer the numbers.
+            let header = above_numbers.filter(|(_, it)| it.iter().any(|it| is_one_of(it, NUMBER)));
+            let (line, cells) = header.max_by_key(|(line, cells)| (cells.len(), Reverse(*line)))?;
+            Some((*delimiter, *line, cells))
+        });
+        match headed.min_by_key(|(.., cells)| Reverse(cells.len())) {
+            Some((delimiter, line, header)) => Ok(Self {
+                delimiter,
+                places: [NUMBER]
+                    .iter()
+                    .chain(others)
+                    .map(|headings| place_of(headings, header))
+                    .collect::<Result<_, _>>()?,
+                header: header.clone(),
+                first_line: line + 1,
+                width: header.len(),
+            }),
+            None => Self::plain(&readings),
+        }
+    }
+
+    fn plain(readings: &[(u8, Rows)]) -> Result<Self, Error> {
+        let firsts = readings.iter().filter_map(|(delimiter, rows)| {
+            let (line, cells) = rows.iter().find(|(_, cells)| !is_title(&cells.concat()))?;
+            Some((*delimiter, *line, cells))
+        });
+        // The separator that splits the row, or else one that only trails it.
+        let first = firsts.min_by_key(|(.., cells)| (Reverse(cells.len()), cells.concat().len()));
+        let (delimiter, first_line, cells) = first.ok_or(Error::Empty)?;
+        if cells.iter().filter(|cell| !cell.is_empty()).count() > 1 {
+            return Err(Error::NoHeader(first_line));
+        }
+        let (width, places) = (cells.len(), vec![cells.len().checked_sub(1)]);
+        Ok(Self { delimiter, header: Vec::new(), first_line, places, width })
+    }
+}
+
+fn place_of(headings: Headings, header: &[String]) -> Result<Option<usize>, Error> {
+    let mut matches = header.iter().enumerate().filter(|(_, it)| is_one_of(it, headings));
+    match (matches.next(), matches.next()) {
+        (Some((_, one)), Some((_, other))) => Err(Error::Ambiguous(one.clone(), other.clone())),
+        (first, _) => Ok(first.map(|(place, _)| place)),
+    }
+}
+
+/// A remark in brackets, such as `(必填)`, does not count.
+fn is_one_of(heading: &str, headings: Headings) -> bool {
+    let heading = cell::word(heading.split(['(', '（']).next().unwrap_or(heading));
+    headings.split('|').any(|known| cell::word(known) == heading)
+}
+
+fn is_number(text: &str) -> bool {
+    cell::number(text).is_ok_and(|it| it.parse::<PhoneNumber>().is_ok())
+}
+
+/// Whatever might be a mistyped number is no title, so that it is refused and not passed over.
+fn is_title(text: &str) -> bool {
+    let digits = text.chars().filter(|c| c.is_numeric()).count();
+    digits < 5 || (digits < 11 && text.starts_with(|c: char| c.is_alphabetic() || c == '#'))
+}

@@ -1,0 +1,127 @@
+//! Lists of numbers, read as people and spreadsheets save them: CSV with a header, or one number
+//! to a line. A file is streamed, so its size does not matter.
+
+pub mod cell;
+mod header;
+mod records;
+#[cfg(test)]
+mod tests;
+mod time;
+
+use std::io::{self, Cursor, Read};
+
+pub use encoding_rs::{Encoding, UTF_8};
+use header::Layout;
+use records::Records;
+
+/// The header is looked for in this much of the file.
+const HEAD: u64 = 64 << 10;
+
+/// The headings that a column goes by, with `|` between. Case, width and punctuation do not count.
+pub type Headings = &'static str;
+
+/// Why no more of a file can be read.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Io(#[from] io::Error),
+    #[error("this is a workbook or an archive; save it as CSV")]
+    NotText,
+    #[error("the file has no rows")]
+    Empty,
+    #[error(
+        "line {0} is not {1} text; name the file's encoding, such as --encoding gb18030 for one \
+         that Excel or WPS saved in Chinese"
+    )]
+    Undecodable(u64, &'static str),
+    #[error(
+        "line {0} has several columns, and no header says which holds the number; head that one \
+         \"number\", \"phone\" or \"手机号\""
+    )]
+    NoHeader(u64),
+    #[error("the columns {0:?} and {1:?} mean the same; rename or remove one")]
+    Ambiguous(String, String),
+    #[error("the row that starts near line {0} does not end; is a closing quote missing?")]
+    Endless(u64),
+}
+
+/// Gives the rows under the header. After an error it gives no more.
+pub struct Sheet<'a> {
+    records: Option<Records<'a>>,
+    layout: Layout,
+}
+
+pub struct Row {
+    /// Where it starts in the file, counted from 1.
+    pub line: u64,
+    cells: Vec<String>,
+    is_too_wide: bool,
+}
+
+impl<'a> Sheet<'a> {
+    /// Finds the numbers' column and any of the `others`. A byte order mark overrides `encoding`.
+    pub fn open(
+        file: impl Read + 'a,
+        encoding: &'static Encoding,
+        others: &[Headings],
+    ) -> Result<Self, Error> {
+        let (mut text, mut head) = (records::decoded(file, encoding), Vec::new());
+        text.by_ref().take(HEAD).read_to_end(&mut head)?;
+        if head.starts_with(b"PK\x03\x04") {
+            return Err(Error::NotText);
+        }
+        let whole_lines = match head.iter().rposition(|byte| *byte == b'\n') {
+            Some(end) if head.len() as u64 == HEAD => &head[..end],
+            _ => &head[..],
+        };
+        let layout = Layout::find(whole_lines, encoding, others)?;
+        let records = Records::new(Cursor::new(head).chain(text), layout.delimiter, encoding);
+        Ok(Self { records: Some(records), layout })
+    }
+
+    /// Whether the file has this one of the other columns.
+    pub fn has(&self, other: usize) -> bool {
+        self.layout.places.get(other + 1).is_some_and(Option::is_some)
+    }
+
+    /// The headings of the columns that are not read.
+    pub fn ignored(&self) -> impl Iterator<Item = &str> {
+        let Layout { header, places, .. } = &self.layout;
+        let unread = header.iter().enumerate().filter(|(place, _)| !places.contains(&Some(*place)));
+        unread.map(|(_, heading)| heading.as_str()).filter(|heading| !heading.is_empty())
+    }
+}
+
+impl Iterator for Sheet<'_> {
+    type Item = Result<Row, Error>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let Layout { first_line, header, places, width, .. } = &self.layout;
+        // Files that were joined end to end repeat their header.
+        let is_data = |(line, cells): &(u64, Vec<String>)| line >= first_line && cells != header;
+        let record = self.records.as_mut()?.find(|it| it.as_ref().map_or(true, is_data))?;
+        let row = record.inspect_err(|_| self.records = None).map(|(line, mut all)| {
+            let is_too_wide = all.len() > *width;
+            let take = |place: &Option<usize>| Some(std::mem::take(all.get_mut((*place)?)?));
+            let cells = places.iter().map(take).map(Option::unwrap_or_default).collect();
+            Row { line, cells, is_too_wide }
+        });
+        Some(row)
+    }
+}
+
+impl Row {
+    /// The number as it is spelled, unless the row cannot be trusted.
+    pub fn number(&self) -> Result<&str, &'static str> {
+        if self.is_too_wide {
+            return Err("the row has more cells than there are columns; put quotes around a cell \
+                        that holds the separator");
+        }
+        cell::number(self.cells.first().map_or("", String::as_str))
+    }
+
+    /// The cell in this one of the other columns, unless it is empty.
+    pub fn get(&self, other: usize) -> Option<&str> {
+        self.cells.get(other + 1).map(|it| cell::unguarded(it)).filter(|it| !it.is_empty())
+    }
+}

@@ -1,0 +1,99 @@
+use encoding_rs::GB18030;
+use jiff::tz::{TimeZone, offset};
+
+use super::*;
+
+/// Each row as `line number source`, with `!` for a number that is refused.
+fn read(bytes: &[u8], encoding: &'static Encoding) -> Result<Vec<String>, Error> {
+    let show = |row: Row| {
+        let (number, source) = (row.number().unwrap_or("!"), row.get(0).unwrap_or("-"));
+        format!("{} {number} {source}", row.line)
+    };
+    Sheet::open(bytes, encoding, &["source|来源"])?.map(|row| row.map(show)).collect()
+}
+
+#[test]
+fn the_usual_shapes_of_a_file_give_the_same_rows_and_their_true_lines() {
+    for (text, [first, second]) in [
+        ("number,source\n13800138000,a\n13900139000,b", [2, 3]),
+        ("\u{feff}Phone;Source\r\n13800138000;a\r\n\r\n;\r\n\"13900139000\";b\r\n", [2, 5]),
+        ("来源\t手机号（必填）\ra\t13800138000.0\rb\t=\"13900139000\"\r", [2, 3]),
+        (
+            "sep=;\nPhone\nMade on 2027-01-31;\n\nsource;TEL\na;'13800138000\nb;13900139000\n",
+            [6, 7],
+        ),
+        ("x,number,source\n\"1\n2\",13800138000,a\nx,number,source\n,13900139000, b ,\n", [2, 5]),
+    ] {
+        let expected = [format!("{first} 13800138000 a"), format!("{second} 13900139000 b")];
+        assert_eq!(read(text.as_bytes(), UTF_8).unwrap(), expected, "{text:?}");
+    }
+}
+
+#[test]
+fn a_plain_list_may_have_a_title_but_no_damaged_number_passes_for_one() {
+    let rows = |text: &str| read(text.as_bytes(), UTF_8).unwrap();
+    assert_eq!(rows("退订名单 2027-01-31\n\n138 0013 8000;\n"), ["3 138 0013 8000 -"]);
+    assert_eq!(rows("1.38001E+10\n13900139000\n"), ["1 ! -", "2 13900139000 -"]);
+    assert_eq!(rows("138OO138000\n13900139000,13700137000"), ["1 138OO138000 -", "2 ! -"]);
+    assert!(rows("number\n").is_empty());
+}
+
+#[test]
+fn an_encoding_is_named_or_marked_and_never_guessed() {
+    let text = "手机号,来源\n13800138000,门店\n";
+    let chinese = GB18030.encode(text).0;
+    assert!(read(&chinese, UTF_8).unwrap_err().to_string().contains("--encoding gb18030"));
+    assert_eq!(read(&chinese, GB18030).unwrap(), ["2 13800138000 门店"]);
+    let wide = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(read(&Vec::into_boxed_slice(wide), UTF_8).unwrap(), ["2 13800138000 门店"]);
+}
+
+#[test]
+fn a_file_that_could_be_misread_is_refused() {
+    let error = |text: &str| read(text.as_bytes(), UTF_8).unwrap_err();
+    assert!(matches!(error("name;contact\nLi;13800138000"), Error::NoHeader(2)));
+    assert!(matches!(error("phone,mobile\n"), Error::Ambiguous(..)));
+    assert!(matches!(error("\n\n"), Error::Empty));
+    for rows in [1, 200_000] {
+        let text = format!("number,note\n13800138000,\"open\n{}", "13900139000,\n".repeat(rows));
+        assert!(matches!(error(&text), Error::Endless(2)), "{rows}");
+    }
+}
+
+#[test]
+fn guarded_text_is_no_formula_and_comes_back_as_it_was() {
+    for text in ["=1+1", "+447400123456", "@a", "'quoted'", "'=1", "plain"] {
+        assert!(!cell::guarded(text).starts_with(['=', '+', '@']));
+        assert_eq!(cell::unguarded(&cell::guarded(text)), text);
+    }
+}
+
+#[test]
+fn times_are_read_in_any_spelling_that_has_one_meaning() {
+    let read =
+        |text| Ok::<_, String>(format!("{:?}", cell::time(text, &TimeZone::fixed(offset(8)))?));
+    for text in [
+        "2027-01-31T13:05:00Z",
+        "2027-01-31 21:05",
+        "2027/1/31 21:05:00",
+        "2027.01.31 21:05",
+        "2027年1月31日 21时05分",
+        "２０２７－０１－３１　２１：０５",
+        "31/01/2027 21:05",
+        "1/31/2027 9:05 PM",
+        "31 Jan 2027 13:05 UTC",
+        "January 31, 2027, 9:05 pm",
+        "2027-01-31 22:05:00 +09:00",
+        "20270131210500",
+    ] {
+        assert_eq!(read(text).as_deref(), Ok("2027-01-31T13:05:00Z"), "{text}");
+    }
+    for text in ["2027-02-02", "20270202", "2/2/2027", "2-Feb-2027"] {
+        assert_eq!(read(text).as_deref(), Ok("2027-02-01T16:00:00Z"), "{text}");
+    }
+    assert!(read("01/02/2027").unwrap_err().contains("day or the month"));
+    for text in ["01/02/03", "46418", "202711", "1801400700", "2027-02-30", "2027-01-31 21:05 CST"]
+    {
+        assert!(read(text).is_err(), "{text}");
+    }
+}
