@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::cli::{fails, json_of, succeeds};
 use crate::receipts::{push, receipt_for};
 
-const ONE_TRY: &str = r#"apps.demo.channels = ["primary"]
+pub const ONE_TRY: &str = r#"apps.demo.channels = ["primary"]
                          policy.retries = []
                          limits.cooldown.disabled = true"#;
 
@@ -32,7 +32,7 @@ async fn replay(sms: &Platform, id: &str) -> v1::DeadLetterResult {
         .remove(0)
 }
 
-async fn exhaust(sms: &Platform, request: v1::SendMessageRequest) -> v1::Message {
+pub async fn exhaust(sms: &Platform, request: v1::SendMessageRequest) -> v1::Message {
     sms.vendors.fault("primary", json!({"submit": "refuse_connection"})).await;
     let failed = sms.api.send_until(request, MessageState::Failed).await;
     sms.vendors.fault("primary", json!({})).await;

@@ -14,7 +14,7 @@ fn topics(sms: &Platform) -> [String; 3] {
         .map(|it| format!("{}.{it}", sms.setting("kafka_topic_prefix")))
 }
 
-fn client(sms: &Platform) -> ClientConfig {
+pub fn client(sms: &Platform) -> ClientConfig {
     ClientConfig::new().set("bootstrap.servers", sms.setting("kafka_brokers")).clone()
 }
 
@@ -51,7 +51,7 @@ pub fn records(sms: &Platform) -> Vec<(String, Vec<u8>, Vec<u8>)> {
 }
 
 /// How many records the workers have committed as read.
-fn consumed(sms: &Platform, topic: &str) -> i64 {
+pub fn consumed(sms: &Platform, topic: &str) -> i64 {
     let (consumer, partitions) = group(sms, topic);
     let committed = consumer.committed_offsets(partitions, PATIENCE).unwrap();
     committed

@@ -4,8 +4,9 @@
 
 mod abuse;
 mod access;
-mod budgets;
+mod audit;
 mod blocking;
+mod budgets;
 mod catalog;
 mod chaos;
 mod cli;
@@ -15,17 +16,21 @@ mod cost;
 mod counters;
 mod dead_letters;
 mod doubt;
+mod erasure;
 mod hours;
 mod imports;
 mod kafka;
 mod levers;
 mod limits;
+mod masking;
 mod outages;
 mod pacing;
 mod privacy;
 mod reading;
 mod receipts;
+mod retention;
 mod retries;
+mod rotation;
 mod routing;
 mod secure_stores;
 mod sending;
@@ -52,6 +57,16 @@ fn seconds(count: i64) -> Option<prost_types::Duration> {
 
 fn in_seconds(count: i64) -> Option<prost_types::Timestamp> {
     Some(prost_types::Timestamp { seconds: jiff::Timestamp::now().as_second() + count, nanos: 0 })
+}
+
+async fn run_sql(sms: &hongyan_tests::Platform, sql: &str) {
+    sqlx::raw_sql(sqlx::AssertSqlSafe(sql)).execute(&mut database(sms).await).await.unwrap();
+}
+
+/// Counts `rows`: a table, perhaps with a condition.
+async fn count(sms: &hongyan_tests::Platform, rows: &str) -> i64 {
+    let query = sqlx::query_scalar(sqlx::AssertSqlSafe(format!("SELECT count(*) FROM {rows}")));
+    query.fetch_one(&mut database(sms).await).await.unwrap()
 }
 
 async fn database(sms: &hongyan_tests::Platform) -> sqlx::PgConnection {

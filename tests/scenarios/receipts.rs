@@ -15,7 +15,7 @@ pub async fn receipt_for(sms: &Platform, number: &str, success: bool) -> Value {
     json!({"phone_number": number, "out_id": reference, "biz_id": "1^0", "success": success, "err_code": "X"})
 }
 
-async fn inbox_empties(sms: &Platform) {
+pub async fn inbox_empties(sms: &Platform) {
     let count = async || {
         let query = sqlx::query_scalar::<_, i64>("SELECT count(*) FROM inbox");
         query.fetch_one(&mut database(sms).await).await.unwrap()

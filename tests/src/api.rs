@@ -6,6 +6,7 @@ use hongyan_proto::v1::cost_service_client::CostServiceClient;
 use hongyan_proto::v1::dead_letter_service_client::DeadLetterServiceClient;
 use hongyan_proto::v1::history_service_client::HistoryServiceClient;
 use hongyan_proto::v1::message_service_client::MessageServiceClient;
+use hongyan_proto::v1::privacy_service_client::PrivacyServiceClient;
 use hongyan_proto::v1::reply_service_client::ReplyServiceClient;
 use hongyan_proto::v1::routing_service_client::RoutingServiceClient;
 use hongyan_proto::v1::{self, Message, MessageState, SendMessageRequest};
@@ -87,6 +88,10 @@ impl Api {
 
     pub fn cost(&self) -> CostServiceClient<Keyed> {
         CostServiceClient::with_interceptor(self.channel.clone(), self.key.clone())
+    }
+
+    pub fn privacy(&self) -> PrivacyServiceClient<Keyed> {
+        PrivacyServiceClient::with_interceptor(self.channel.clone(), self.key.clone())
     }
 
     pub fn dead_letters(&self) -> DeadLetterServiceClient<Keyed> {

@@ -60,6 +60,11 @@ impl Process {
         command
     }
 
+    /// Changes a setting for its next start.
+    pub fn set(&mut self, setting: &str, value: &str) {
+        self.variables.insert(format!("HONGYAN_{}", setting.to_uppercase()), value.into());
+    }
+
     pub async fn start(&self) {
         self.run(&mut self.command()).await;
     }

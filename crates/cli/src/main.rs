@@ -8,7 +8,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use client::{
-    Connection, catalog, channels, cost, dead_letters, keys, messages, pauses, replies, routes,
+    Connection, catalog, channels, cost, dead_letters, keys, messages, pauses, privacy, replies,
+    routes,
 };
 use hongyan_proto::v1::PauseKind;
 
@@ -75,6 +76,12 @@ enum Command {
     Template(Remote<pauses::Levers>),
     /// List what is paused
     Pauses(Connection),
+    /// Remove a number's messages, replies and consents for good. Its opt-out still holds
+    Erase(Remote<privacy::Erase>),
+    /// List admin calls and look-ups of numbers, newest first
+    Audit(Remote<privacy::Audit>),
+    /// Move the database to the new master key, once every process has it beside the old
+    RotateMasterKey(Connection),
 }
 
 #[tokio::main]
@@ -108,6 +115,9 @@ async fn main() -> ExitCode {
             it.connection.run(async |api| it.command.run(api, PauseKind::Template).await).await
         }
         Command::Pauses(connection) => connection.run(pauses::list).await,
+        Command::Erase(it) => it.connection.run(async |api| it.command.run(api).await).await,
+        Command::Audit(it) => it.connection.run(async |api| it.command.run(api).await).await,
+        Command::RotateMasterKey(connection) => connection.run(privacy::rotate_master_key).await,
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -16,6 +16,7 @@ pub mod mapping;
 pub mod pacing;
 mod phone;
 mod push;
+pub mod redact;
 mod refusal;
 pub mod routing;
 pub mod segments;

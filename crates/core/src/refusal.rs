@@ -56,6 +56,7 @@ impl Refusal {
 
     /// Shortens a caller's text for quoting: refusals travel in headers, which have a size limit.
     pub fn quotable(text: &str) -> String {
-        text.chars().take(64).collect()
+        // A number in the wrong field would otherwise reach the caller's log.
+        crate::redact::mask_numbers(&text.chars().take(64).collect::<String>())
     }
 }

@@ -73,6 +73,7 @@ pub fn start(process: &mut Process, store: Store, limiter: Limiter, feeds: [Feed
     process.spawn_support(roster::keep_reading_quality(worker.clone()));
     process.spawn_support(worker.store.clone().keep_folding_rollups());
     process.spawn_support(follow_up::watch_lanes(worker.clone()));
+    process.spawn_support(worker.store.clone().keep_pruning());
     // Each of these can be dropped at any point: what it has not written stays due.
     process.spawn_support(follow_up::reclaim_leases(worker.clone()));
     process.spawn_support(follow_up::ask_vendors(worker.clone()));

@@ -8,7 +8,7 @@ use tonic::Request;
 use uuid::Uuid;
 
 use crate::paging::Page;
-use crate::{Gateway, Reply, answer, given};
+use crate::{Gateway, Reply, answer, audit, given};
 
 /// An error travels in headers, twice and escaped, and clients cap those at 8 KiB.
 const LONGEST_REPORT: usize = 1200;
@@ -55,6 +55,7 @@ impl AdminService for Gateway {
                     after: it.after.unwrap_or_default(),
                 });
             let revision = current.revision + i64::from(stores);
+            audit::about(if stores { format!("revision {revision}") } else { "no change".into() });
             Ok(v1::ApplyCatalogResponse { changes: changes.collect(), revision })
         })
         .await
@@ -75,6 +76,7 @@ impl AdminService for Gateway {
                 return Err(Refusal::invalid_field("label", cause));
             }
             let (key, secret) = self.store.create_key(&app, &label).await?;
+            audit::about(format_args!("key_{} for {app}", key.id.simple()));
             Ok(v1::CreateKeyResponse {
                 key: Some(view(key)),
                 secret: secret.expose_secret().into(),
@@ -107,6 +109,7 @@ impl AdminService for Gateway {
             let id = id.trim().strip_prefix("key_").and_then(|id| Uuid::try_parse(id).ok());
             let id =
                 id.ok_or_else(|| Refusal::invalid_field("id", "a key's id starts with `key_`"))?;
+            audit::about(format_args!("key_{}", id.simple()));
             let not_found =
                 || Refusal::new(RefusalKind::NotFound, "KEY_NOT_FOUND", "there is no such key");
             let key = self.store.revoke_key(id).await?.ok_or_else(not_found)?;

@@ -1,7 +1,7 @@
 use hongyan_core::{Refusal, RefusalKind};
 use tonic::Request;
 
-use crate::Gateway;
+use crate::{Gateway, audit};
 
 pub(crate) enum Caller {
     Admin,
@@ -34,6 +34,7 @@ impl Gateway {
         // Only keyed hashes are compared, so the time taken says nothing about a key.
         let key = self.store.hash_key(secret);
         if key == self.admin_key {
+            audit::authenticated(key, true).await?;
             return Ok(Caller::Admin);
         }
         let mut snapshot = self.store.snapshot();
@@ -42,9 +43,11 @@ impl Gateway {
             snapshot = self.store.refresh().await?;
         }
         let app = snapshot.app_with_key(key).map(|app| Caller::App(app.to_owned()));
-        app.ok_or_else(|| {
+        let app = app.ok_or_else(|| {
             refuse("INVALID_KEY", "the key is unknown or revoked, or its app is gone")
-        })
+        })?;
+        audit::authenticated(key, false).await?;
+        Ok(app)
     }
 
     pub(crate) async fn sender<T: Sync>(&self, request: &Request<T>) -> Result<String, Refusal> {

@@ -156,6 +156,7 @@ impl Gateway {
     ) -> Result<Vec<v1::DeadLetterResult>, Refusal> {
         let letters = self.reread(ids(letters.iter())).await?;
         let results = letters.iter().zip(self.show(&letters).await?).map(|(letter, shown)| {
+            crate::audit::about(&shown.id);
             let closed = ![wanted, State::Open].contains(&letter.state);
             let message = "the dead letter has been closed in another way";
             let not_open = || Refusal::new(RefusalKind::Precondition, "NOT_OPEN", message);

@@ -2,13 +2,15 @@
 
 mod accept;
 mod admin;
+mod audit;
 mod auth;
-mod cost;
 mod blocking;
+mod cost;
 mod dead_letters;
 mod history;
 mod messages;
 mod paging;
+mod privacy;
 mod replies;
 mod routing;
 mod server;

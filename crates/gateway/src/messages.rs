@@ -105,6 +105,7 @@ impl MessageService for Gateway {
     ) -> Reply<v1::CancelMessageResponse> {
         answer(async {
             let message = self.own_message(&request, &request.get_ref().id).await?;
+            crate::audit::about(message.id);
             // If a worker claims it first, this runs again on the claimed message and says no.
             let mut cancelled = false;
             let cancel = |message: &mut Message| cancelled = message.progress.cancel();

@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use hongyan_core::{Category, Refusal};
 use hongyan_proto::v1::admin_service_server::AdminServiceServer;
-use hongyan_proto::v1::cost_service_server::CostServiceServer;
 use hongyan_proto::v1::blocklist_service_server::BlocklistServiceServer;
 use hongyan_proto::v1::consent_service_server::ConsentServiceServer;
+use hongyan_proto::v1::cost_service_server::CostServiceServer;
 use hongyan_proto::v1::dead_letter_service_server::DeadLetterServiceServer;
 use hongyan_proto::v1::history_service_server::HistoryServiceServer;
 use hongyan_proto::v1::message_service_server::MessageServiceServer;
+use hongyan_proto::v1::privacy_service_server::PrivacyServiceServer;
 use hongyan_proto::v1::reply_service_server::ReplyServiceServer;
 use hongyan_proto::v1::routing_service_server::RoutingServiceServer;
 use hongyan_proto::{DESCRIPTORS, status};
@@ -24,6 +25,7 @@ use tower::timeout::error::Elapsed;
 use tower::{BoxError, ServiceBuilder};
 
 use crate::Gateway;
+use crate::audit::{Audited, Log};
 
 /// A client that never closes its connection must not hold up an exit.
 const GOODBYE: Duration = Duration::from_secs(1);
@@ -54,9 +56,11 @@ pub(crate) async fn start(
 ) -> anyhow::Result<()> {
     let settings = &process.settings;
     let request_timeout = settings.request_timeout.0;
+    let log = Log::new(gateway.store.clone())?;
     // Shedding is outside the limit, so that excess calls are refused instead of queued. A caller's
     // own deadline is applied by tonic, outside all of these.
     let middleware = ServiceBuilder::new()
+        .layer_fn(move |inner| Audited { log: log.clone(), inner })
         .map_err(explain)
         .load_shed()
         .layer(GlobalConcurrencyLimitLayer::new(settings.max_in_flight.get() as usize))
@@ -85,6 +89,7 @@ pub(crate) async fn start(
         .add_service(ConsentServiceServer::from_arc(gateway.clone()))
         .add_service(RoutingServiceServer::from_arc(gateway.clone()))
         .add_service(HistoryServiceServer::from_arc(gateway.clone()))
+        .add_service(PrivacyServiceServer::from_arc(gateway.clone()))
         .add_service(ReplyServiceServer::from_arc(gateway.clone()))
         .add_service(DeadLetterServiceServer::from_arc(gateway));
 

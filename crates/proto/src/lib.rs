@@ -2,9 +2,11 @@
 
 mod blocking;
 mod convert;
+mod methods;
 mod status;
 
 pub use convert::{moment, timestamp};
+pub use methods::read_only_methods;
 pub use status::{error_of, item_error, status};
 
 /// The public API.

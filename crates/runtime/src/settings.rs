@@ -37,6 +37,7 @@ settings! {
     database_url: Option<SecretString> = None,
     database_connections: NonZeroU16 = const { NonZeroU16::new(8).expect("not zero") },
     master_key: Option<SecretString> = None,
+    previous_master_key: Option<SecretString> = None,
     admin_key: Option<SecretString> = None,
     grpc_listen: SocketAddr = (Ipv4Addr::LOCALHOST, 50051).into(),
     limiter_listen: SocketAddr = (Ipv4Addr::LOCALHOST, 50052).into(),

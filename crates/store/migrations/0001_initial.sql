@@ -5,7 +5,9 @@
 CREATE TABLE keyring (
     id smallint PRIMARY KEY,
     purpose text NOT NULL CHECK (purpose IN ('index', 'data')),
-    wrapped bytea NOT NULL
+    wrapped bytea NOT NULL,
+    -- A new data key is known to every process before any of them seals with it.
+    seals_from timestamptz NOT NULL DEFAULT 'epoch'
 );
 
 CREATE TABLE catalogs (
@@ -52,6 +54,8 @@ CREATE TABLE requests (
     content_hash uuid NOT NULL,
     message_id uuid NOT NULL
 );
+-- The request of an erased message has no content, and the time of the erasure for a message id.
+CREATE INDEX ON requests (message_id) WHERE content_hash = '00000000-0000-0000-0000-000000000000';
 
 -- What never changes. Ids are version 7 UUIDs, so a range of ids is a range of time.
 CREATE TABLE messages (
@@ -148,6 +152,8 @@ CREATE TABLE blocks (
     number bytea,
     PRIMARY KEY (phone_hash, list)
 );
+-- For listing one list. Being partial, it can never be chosen for the look-up of a number.
+CREATE INDEX ON blocks (list, phone_hash) WHERE number IS NOT NULL;
 
 -- Every consent to marketing, and every withdrawal. The latest for an app is the one in force.
 CREATE TABLE consents (
@@ -187,6 +193,55 @@ CREATE TABLE dead_letters (
     -- Sealed: what could not be read.
     payload bytea
 );
+
+-- The roll-ups behind reports and budgets. They name no number or message, and outlive both.
+-- Money is in millionths of the currency, which is empty where the channel had no price.
+CREATE TABLE rollups (
+    sent bigint NOT NULL,
+    marketing_sent bigint NOT NULL,
+    delivered bigint NOT NULL,
+    delivery_millis bigint NOT NULL,
+    opt_outs bigint NOT NULL,
+    segments bigint NOT NULL,
+    vendor_segments bigint NOT NULL,
+    cost bigint NOT NULL,
+    unsettled bigint NOT NULL,
+    day date NOT NULL,
+    app text NOT NULL,
+    template text NOT NULL,
+    channel text NOT NULL,
+    account text NOT NULL,
+    currency text NOT NULL,
+    PRIMARY KEY (day, app, template, channel, account, currency)
+) WITH (fillfactor = 70);
+
+-- What is still to be added to them. Writers only append, so none waits for another's row.
+CREATE TABLE rollup_changes (LIKE rollups)
+WITH (autovacuum_vacuum_scale_factor = 0.05, autovacuum_vacuum_cost_delay = 0, vacuum_truncate = false);
+
+-- One statement moves a change from the one to the other, so sums over this are always exact.
+CREATE VIEW current_rollups AS SELECT * FROM rollups UNION ALL SELECT * FROM rollup_changes;
+
+-- One row: the latest pass of retention that ran to its end.
+CREATE TABLE retention (
+    only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    finished_at timestamptz NOT NULL,
+    period interval NOT NULL
+);
+INSERT INTO retention (finished_at, period) VALUES ('epoch', '0');
+
+-- Admin calls and look-ups of numbers. The time is in the id.
+CREATE TABLE audit_log (
+    id uuid PRIMARY KEY,
+    phone_hash uuid,
+    method text NOT NULL,
+    key text NOT NULL,
+    -- Empty until the call has ended.
+    outcome text NOT NULL,
+    -- Sealed: the caller's address, and what the call was about.
+    details bytea NOT NULL
+);
+CREATE INDEX ON audit_log (phone_hash, id) WHERE phone_hash IS NOT NULL;
 
 -- The next two are unlogged, since what they hold is soon learnt again after a crash.
 

@@ -1,4 +1,5 @@
 -- A row for each request, in order: its message if it has one, and how its number stands.
+-- A request whose message has been erased has a content hash and no message.
 SELECT request.content_hash, message.*,
        standing.blocks AS number_blocks, standing.consented_at AS number_consented_at
 FROM unnest($1::uuid[], $2::uuid[], $3::text[]) WITH ORDINALITY

@@ -35,9 +35,14 @@ pub struct NewMessage<'a> {
 
 /// What is known of a request before it is accepted.
 pub struct Found {
-    /// The content hash and the message, if it has been accepted before.
-    pub first: Option<(Hash, Message)>,
+    pub first: Option<First>,
     pub standing: Standing,
+}
+
+/// What became of a request that has been accepted before.
+pub enum First {
+    Stored { content_hash: Hash, message: Box<Message> },
+    Erased,
 }
 
 impl Store {
@@ -54,11 +59,14 @@ impl Store {
             .bind(column(requests, |(.., app)| *app))
             .bind(category.as_str());
         let found = |row: &PgRow| {
-            let first = match row.try_get::<Option<Uuid>, _>("id")? {
-                Some(_) => {
-                    Some((row.try_get("content_hash")?, Message::from_row(row, self.keyring())?))
+            let first = match (row.try_get("content_hash")?, row.try_get::<Option<Uuid>, _>("id")?)
+            {
+                (Some(content_hash), Some(_)) => {
+                    let message = Box::new(Message::from_row(row, self.keyring())?);
+                    Some(First::Stored { content_hash, message })
                 }
-                None => None,
+                (Some(_), None) => Some(First::Erased),
+                (None, _) => None,
             };
             Ok(Found { first, standing: standing(row, ["number_blocks", "number_consented_at"])? })
         };

@@ -127,12 +127,16 @@ impl Store {
         let stored =
             rows.iter().map(|row| row.try_get(0)).collect::<sqlx::Result<HashSet<Hash>>>()?;
         let new = opt_outs.into_iter().filter(|(_, identity)| !stored.contains(identity));
-        let entries = new.map(|(reply, _)| BlockEntry {
+        let new: Vec<_> = new.map(|(reply, _)| reply).collect();
+        self.add_blocks(&column(&new, |reply| BlockEntry {
             number: reply.from.clone(),
             block: Block::on(List::OptOut, reply.received_at),
             source: format!("{LEARNT_FROM_REPLY}{}", reply.account),
-        });
-        self.add_blocks(&entries.collect::<Vec<_>>()).await
+        }))
+        .await?;
+        let keyring = self.keyring();
+        self.count_opt_outs(&column(&new, |it| (keyring.hash_number(&it.from), it.received_at)))
+            .await
     }
 }
 

@@ -10,7 +10,9 @@ pub enum Error {
     Database(sqlx::Error),
     #[error("other processes kept changing the same messages")]
     Contended,
-    #[error("master_key is not the key that this database was set up with")]
+    #[error("the policy changed meanwhile")]
+    Superseded,
+    #[error("master_key is not the key that this database was set up with, or last rotated to")]
     WrongMasterKey,
     #[error("cannot read or write {0}")]
     Unreadable(&'static str),

@@ -1,15 +1,21 @@
 //! Encryption and keyed hashes.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
 
+use arc_swap::ArcSwap;
 use aws_lc_rs::aead::{AES_256_GCM_SIV, Aad, NONCE_LEN, Nonce, RandomizedNonceKey};
 use aws_lc_rs::{hmac, rand};
-use hongyan_core::PhoneNumber;
 use hongyan_core::limits::Token;
+use hongyan_core::{Moment, PhoneNumber};
+use sqlx::postgres::PgRow;
 use sqlx::{PgConnection, Row};
 use uuid::Uuid;
 
-use crate::{Error, Result};
+use crate::rotation::{MasterKeys, NOTICE};
+use crate::time::Ts;
+use crate::{Error, Result, STATEMENT_TIMEOUT};
 
 /// 128 bits of a keyed hash. Without the index key it says nothing, even about six digits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, sqlx::Type)]
@@ -27,17 +33,18 @@ impl Hash {
 }
 
 pub struct Keyring {
+    pub(crate) master: MasterKeys,
     index: hmac::Key,
-    /// The last one seals. Any of them opens.
-    data: BTreeMap<i16, Cipher>,
+    /// Each with the time from which it may seal. The last that may does so. Any of them opens.
+    data: ArcSwap<BTreeMap<i16, (Moment, Cipher)>>,
+    /// When the database was last seen to have no other key, in milliseconds on its clock.
+    complete_at: AtomicI64,
 }
 
 impl Keyring {
     /// Unwraps the database's keys, first making them if it has none.
-    pub(crate) async fn load(connection: &mut PgConnection, master_key: &str) -> Result<Self> {
-        let master = hmac::Key::new(hmac::HMAC_SHA256, master_key.as_bytes());
-        let master = Cipher::new(hmac::sign(&master, b"wrap keyring").as_ref())?;
-        let wrap = |purpose: &str| master.seal(purpose.as_bytes(), &random::<32>()?);
+    pub(crate) async fn load(connection: &mut PgConnection, master: MasterKeys) -> Result<Self> {
+        let wrap = |purpose: &str| master.wrap(purpose, &random::<32>()?);
         // One statement, so that of processes starting together one makes both keys.
         sqlx::query(
             "INSERT INTO keyring SELECT * FROM (VALUES (0, 'index', $1), (1, 'data', $2)) first_keys
@@ -47,17 +54,37 @@ impl Keyring {
         .bind(wrap("data")?)
         .execute(&mut *connection)
         .await?;
-        let (mut index, mut data) = (None, BTreeMap::new());
-        for row in sqlx::query("SELECT * FROM keyring").fetch_all(connection).await? {
-            let purpose: &str = row.try_get("purpose")?;
-            let key = master.open(purpose.as_bytes(), row.try_get("wrapped")?);
-            let key = key.ok_or(Error::WrongMasterKey)?;
-            match purpose {
-                "index" => index = Some(hmac::Key::new(hmac::HMAC_SHA256, &key)),
-                _ => drop(data.insert(row.try_get("id")?, Cipher::new(&key)?)),
+        let index = sqlx::query("SELECT * FROM keyring WHERE purpose = 'index'");
+        let index = master.key_in(&index.fetch_one(connection).await?)?;
+        let index = hmac::Key::new(hmac::HMAC_SHA256, &index);
+        // The first poll brings the data keys.
+        Ok(Self { master, index, data: ArcSwap::default(), complete_at: AtomicI64::new(0) })
+    }
+
+    /// Takes in the data keys among these rows of `keyring`.
+    pub(crate) fn reload(&self, rows: &[PgRow]) -> Result<()> {
+        let mut data = BTreeMap::new();
+        for row in rows {
+            if row.try_get::<&str, _>("purpose")? == "data" {
+                let (Ts(seals_from), key) = (row.try_get("seals_from")?, self.master.key_in(row)?);
+                data.insert(row.try_get("id")?, (seals_from, Cipher::new(&key)?));
             }
         }
-        Ok(Self { index: index.ok_or(Error::Unreadable("the index key"))?, data })
+        self.data.store(Arc::new(data));
+        Ok(())
+    }
+
+    pub(crate) fn was_complete_at(&self, moment: Moment) {
+        self.complete_at.store(moment.millis(), Ordering::Relaxed);
+    }
+
+    fn complete_at(&self) -> Moment {
+        Moment::from_millis(self.complete_at.load(Ordering::Relaxed))
+    }
+
+    /// Whether a key that was added since the last poll could be in use by now.
+    pub(crate) fn may_lack_a_key(&self, now: Moment) -> bool {
+        now.since(self.complete_at()) > NOTICE - STATEMENT_TIMEOUT * 2
     }
 
     /// Hashes `parts`. Equal parts under two `purposes`, or split differently, hash differently.
@@ -79,16 +106,24 @@ impl Keyring {
 
     /// Encrypts a value so that it opens only in the row that it was made for.
     pub(crate) fn seal(&self, row: Uuid, plain: &[u8]) -> Result<Vec<u8>> {
-        let (id, cipher) = self.data.last_key_value().ok_or(Error::Unreadable("a data key"))?;
+        let (data, now) = (self.data.load(), self.complete_at());
+        let newest = data.iter().rfind(|(_, (seals_from, _))| *seals_from <= now);
+        let (id, (_, cipher)) = newest.ok_or(Error::Unreadable("a data key"))?;
         Ok([&id.to_be_bytes()[..], &cipher.seal(row.as_bytes(), plain)?].concat())
     }
 
     pub(crate) fn open(&self, row: Uuid, sealed: &[u8]) -> Result<Vec<u8>> {
         let opened = sealed.split_first_chunk().and_then(|(id, rest)| {
-            self.data.get(&i16::from_be_bytes(*id))?.open(row.as_bytes(), rest)
+            self.data.load().get(&i16::from_be_bytes(*id))?.1.open(row.as_bytes(), rest)
         });
         opened.ok_or(Error::Unreadable("an encrypted value"))
     }
+}
+
+/// Derives a value from a master key.
+pub(crate) fn sign(key: &str, purpose: &str) -> Vec<u8> {
+    let key = hmac::Key::new(hmac::HMAC_SHA256, key.as_bytes());
+    hmac::sign(&key, purpose.as_bytes()).as_ref().to_vec()
 }
 
 pub(crate) fn random<const N: usize>() -> Result<[u8; N]> {
@@ -98,22 +133,22 @@ pub(crate) fn random<const N: usize>() -> Result<[u8; N]> {
 }
 
 /// GCM-SIV stays safe with random nonces for far more messages than plain GCM does.
-struct Cipher(RandomizedNonceKey);
+pub(crate) struct Cipher(RandomizedNonceKey);
 
 impl Cipher {
-    fn new(key: &[u8]) -> Result<Self> {
+    pub fn new(key: &[u8]) -> Result<Self> {
         let key = RandomizedNonceKey::new(&AES_256_GCM_SIV, key);
         key.map(Self).map_err(|_| Error::Unreadable("a key"))
     }
 
-    fn seal(&self, context: &[u8], plain: &[u8]) -> Result<Vec<u8>> {
+    pub fn seal(&self, context: &[u8], plain: &[u8]) -> Result<Vec<u8>> {
         let mut text = plain.to_vec();
         let nonce = self.0.seal_in_place_append_tag(Aad::from(context), &mut text);
         let nonce = nonce.map_err(|_| Error::Unreadable("an encrypted value"))?;
         Ok([&nonce.as_ref()[..], &text].concat())
     }
 
-    fn open(&self, context: &[u8], sealed: &[u8]) -> Option<Vec<u8>> {
+    pub fn open(&self, context: &[u8], sealed: &[u8]) -> Option<Vec<u8>> {
         let (nonce, text) = sealed.split_first_chunk::<NONCE_LEN>()?;
         let mut text = text.to_vec();
         let plain = self.0.open_in_place(Nonce::from(nonce), Aad::from(context), &mut text).ok()?;
@@ -125,16 +160,31 @@ impl Cipher {
 pub(crate) mod tests {
     use super::*;
 
+    /// The second key seals from time 2.
     pub fn keyring() -> Keyring {
-        let index = hmac::Key::new(hmac::HMAC_SHA256, &[1; 32]);
-        Keyring { index, data: [(1, Cipher::new(&[2; 32]).unwrap())].into() }
+        let key =
+            |id: u8| (id.into(), (Moment::from_millis(id.into()), Cipher::new(&[id; 32]).unwrap()));
+        Keyring {
+            master: MasterKeys::new("master", None).unwrap(),
+            index: hmac::Key::new(hmac::HMAC_SHA256, &[0; 32]),
+            data: ArcSwap::from_pointee([key(1), key(2)].into()),
+            complete_at: AtomicI64::new(1),
+        }
+    }
+
+    #[test]
+    fn a_keyring_is_doubted_before_a_key_that_it_missed_can_seal() {
+        let (keyring, polled_at) = (keyring(), Moment::from_millis(1));
+        assert!(!keyring.may_lack_a_key(polled_at + NOTICE / 2));
+        assert!(keyring.may_lack_a_key(polled_at + NOTICE - STATEMENT_TIMEOUT));
     }
 
     #[test]
     fn a_sealed_value_opens_in_its_own_row_only_and_after_a_key_is_added() {
-        let (mut keyring, row) = (keyring(), Uuid::now_v7());
+        let (keyring, row) = (keyring(), Uuid::now_v7());
         let sealed = keyring.seal(row, b"482913").unwrap();
-        keyring.data.insert(2, Cipher::new(&[3; 32]).unwrap());
+        keyring.was_complete_at(Moment::from_millis(2));
+        assert_eq!((sealed[1], keyring.seal(row, b"").unwrap()[1]), (1, 2));
         assert_eq!(keyring.open(row, &sealed).unwrap(), b"482913");
         assert!(keyring.open(Uuid::now_v7(), &sealed).is_err());
         assert!(keyring.open(row, &sealed[..sealed.len() - 1]).is_err());

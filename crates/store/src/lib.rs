@@ -1,10 +1,12 @@
 //! Hongyan's state in PostgreSQL. Statements of any length are files in `sql/`.
 
 mod accept;
+mod audit;
 mod blocks;
 mod catalog;
 mod consents;
 mod dead_letters;
+mod erasure;
 mod error;
 mod history;
 mod inbox;
@@ -16,9 +18,13 @@ mod open;
 mod pauses;
 mod progress;
 mod quality;
+mod quoted_codes;
 mod refusals;
 mod replies;
+mod replies;
+mod retention;
 mod rollups;
+mod rotation;
 mod search;
 mod snapshot;
 mod time;
@@ -29,11 +35,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
-pub use accept::{Found, NewMessage};
+pub use accept::{First, Found, NewMessage};
 use arc_swap::ArcSwap;
+pub use audit::AuditEntry;
 pub use blocks::BlockEntry;
 pub use consents::Consent;
 pub use dead_letters::{DeadLetter, DeadLetterFilter, DeadLetterKind, DeadLetterState};
+pub use erasure::Erased;
 pub use error::Error;
 use hongyan_core::Moment;
 use hongyan_runtime::Dependency;
@@ -47,6 +55,7 @@ pub use pauses::{PauseKind, Pauses};
 pub use refusals::{Asked, RefusalLog};
 pub use replies::Reply;
 pub use rollups::{Grouping, Rollup};
+pub use rotation::Rotation;
 pub use search::MessageFilter;
 pub use snapshot::Snapshot;
 use sqlx::postgres::{PgArguments, PgRow};
@@ -124,7 +133,9 @@ impl Store {
         if !self.shared.postgres.is_up() {
             return Err(Error::Down);
         }
-        fetch(&self.pool, STATEMENT_TIMEOUT, query).await
+        let rows = fetch(&self.pool, STATEMENT_TIMEOUT, query).await?;
+        // After a long freeze, they may be sealed with a key that the next poll has yet to bring.
+        if self.keyring().may_lack_a_key(self.now()) { Err(Error::Down) } else { Ok(rows) }
     }
 }
 

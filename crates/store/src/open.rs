@@ -13,6 +13,7 @@ use sqlx::{Connection, Executor, PgConnection, PgPool};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, timeout};
 
+use crate::rotation::MasterKeys;
 use crate::{Keyring, Shared, Snapshot, Store};
 
 const STARTUP_PATIENCE: Duration = Duration::from_secs(30);
@@ -39,12 +40,12 @@ impl Store {
 
     /// Connects, migrates and checks the master key. Any number of processes may do so at once.
     pub async fn open(settings: &Settings, health: &Health) -> anyhow::Result<Self> {
-        let master_key = Settings::key("master_key", &settings.master_key)?;
+        let master = MasterKeys::from_settings(settings)?;
         let url = Settings::required("database_url", &settings.database_url)?.expose_secret();
         let options: PgConnectOptions = url.parse().map_err(|error| {
             SettingsError::new("database_url", format!("is not a postgres:// URL: {error}"))
         })?;
-        let options = options.application_name("hongyan");
+        let options = options.application_name(&master.session_name);
 
         let mut connection = connect_patiently(&options).await?;
         sqlx::migrate!()
@@ -53,7 +54,7 @@ impl Store {
             .run_direct(None, &mut connection, false)
             .await
             .context("cannot migrate the database")?;
-        let keyring = Keyring::load(&mut connection, master_key).await?;
+        let keyring = Keyring::load(&mut connection, master).await?;
         connection.execute("SELECT add_partitions()").await?;
         connection.close().await?;
 

@@ -29,8 +29,10 @@ impl Store {
         });
         // First, so that no crash can leave a stored reply without its opt-out.
         self.honour_opt_outs(&identified).await?;
+        let without_codes = self.texts_without_codes(&column(replies, |it| &it.0)).await?;
         let seal = |(reply, _): &(Reply, String)| {
-            keyring.seal(reply.id, to_json(&(reply.from.e164(), &reply.text))?.as_bytes())
+            let text = without_codes.get(&reply.id).unwrap_or(&reply.text);
+            keyring.seal(reply.id, to_json(&(reply.from.e164(), text))?.as_bytes())
         };
         let query = sqlx::query(
             "INSERT INTO replies (id, phone_hash, identity_hash, received_at, account, content)

@@ -70,9 +70,13 @@ impl Store {
         offset.store(offset.load(Ordering::Relaxed).clamp(least, most), Ordering::Relaxed);
 
         if generation != self.snapshot().generation {
+            // A process that a rotation has left behind fails here, and so stops taking work.
+            let keys = sqlx::query("SELECT * FROM keyring");
+            self.keyring().reload(&fetch(&self.shared.control, POLL_TIMEOUT, keys).await?)?;
             let snapshot = Snapshot::load(&self.shared.control, generation).await?;
             self.shared.snapshot.store(Arc::new(snapshot));
         }
+        self.keyring().was_complete_at(remote);
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! What vendors send to us.
 
 use hongyan_core::lifecycle::Receipt;
+use hongyan_core::redact::mask_numbers;
 use hongyan_core::{AttemptId, Moment, PhoneNumber, PushKind};
 use reqwest::Method;
 use reqwest::header::HeaderMap;
@@ -90,7 +91,7 @@ impl About {
 
 /// Vendors' own times mostly lack a zone, so `at` is when it reached us.
 pub(crate) fn receipt(delivered: bool, code: &str, segments: Option<u32>, at: Moment) -> Receipt {
-    Receipt { delivered, at, code: storable(code), segments, part: None }
+    Receipt { delivered, at, code: mask_numbers(&storable(code)), segments, part: None }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

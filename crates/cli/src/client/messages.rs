@@ -3,6 +3,7 @@ use std::time::Duration;
 
 use anyhow::ensure;
 use hongyan_core::Period;
+use hongyan_core::redact::mask_numbers;
 use hongyan_proto::v1::{self, Message, MessageState};
 use prost_reflect::prost_types::Timestamp;
 use tokio::time::{Instant, sleep};
@@ -214,7 +215,7 @@ pub fn show(api: &Api, message: &Message) -> anyhow::Result<()> {
             format!("{} (version {}, {category})", message.template, message.template_version),
         ),
         ("Segments", message.segments.to_string()),
-        ("Request id", message.request_id.clone()),
+        ("Request id", mask_numbers(&message.request_id)),
         ("Replay of", message.replay_of.clone()),
         ("Send at", time(message.send_time)),
         ("Expires", time(message.expire_time)),

@@ -3,14 +3,15 @@
 pub mod blocks;
 pub mod catalog;
 pub mod channels;
-pub mod cost;
 pub mod consents;
+pub mod cost;
 pub mod dead_letters;
 mod import;
 pub mod keys;
 pub mod messages;
 mod output;
 pub mod pauses;
+pub mod privacy;
 pub mod replies;
 pub mod routes;
 mod when;

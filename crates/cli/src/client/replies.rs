@@ -1,3 +1,4 @@
+use hongyan_core::redact::mask_numbers;
 use hongyan_proto::v1::{ListRepliesRequest, Reply};
 
 use super::Api;
@@ -23,7 +24,9 @@ impl Replies {
         if api.json() {
             return output::json("ListRepliesResponse", &page);
         }
-        let row = |it: Reply| [time(it.receive_time), masked(&it.from), it.account, it.text];
+        let row = |it: Reply| {
+            [time(it.receive_time), masked(&it.from), it.account, mask_numbers(&it.text)]
+        };
         output::table(
             page.replies.into_iter().map(row),
             Some(["RECEIVED", "FROM", "ACCOUNT", "TEXT"]),

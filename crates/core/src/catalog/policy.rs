@@ -32,6 +32,8 @@ pub struct Policy {
     pub quality_window: Period,
     /// How long a number stays on the carrier blocklist. Numbers are reissued.
     pub carrier_block_ttl: Period,
+    /// How long messages, replies, refusals and the audit log are kept.
+    pub retention: Period,
     pub when_limiter_down: BTreeMap<Category, LimiterDown>,
 }
 
@@ -49,6 +51,7 @@ impl Default for Policy {
             receipt_timeout: Period::secs(72 * 3600),
             quality_window: Period::secs(10 * 60),
             carrier_block_ttl: Period::secs(30 * 86_400),
+            retention: Period::secs(180 * 86_400),
             when_limiter_down: BTreeMap::new(),
         }
     }

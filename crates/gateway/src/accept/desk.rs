@@ -10,7 +10,7 @@ use hongyan_core::{Category, Moment, Refusal, RefusalKind, segments};
 use hongyan_limiter::{Batch, Limiter, Verdict};
 use hongyan_runtime::telemetry::{Counter, KeyValue};
 use hongyan_runtime::{Announcer, Pointer};
-use hongyan_store::{NewMessage, RefusalLog, Snapshot, Store};
+use hongyan_store::{First, NewMessage, RefusalLog, Snapshot, Store};
 
 use super::{Order, Outcome};
 use crate::cost::BudgetWatch;
@@ -85,7 +85,10 @@ impl Desk {
             open.iter().map(|(it, _)| (it.request_hash, it.phone_hash, &*it.app)).collect();
         let found = self.store.find_requests(self.category, &wanted).await?;
         for ((order, outcome), found) in open.into_iter().zip(&found) {
-            *outcome = found.first.as_ref().map(|(content_hash, first)| {
+            *outcome = found.first.as_ref().map(|first| {
+                let First::Stored { content_hash, message: first } = first else {
+                    return Err(erased());
+                };
                 if *content_hash == order.content_hash {
                     return view::of(first);
                 }
@@ -115,8 +118,11 @@ impl Desk {
     ) -> Result<NewMessage<'a>, Refusal> {
         let (template_version, template) =
             snapshot.template_for(&order.app, &order.template).ok_or_else(|| {
-                let message =
-                    format!("the app {:?} has no template {:?}", order.app, order.template);
+                let message = format!(
+                    "the app {:?} has no template {:?}",
+                    order.app,
+                    Refusal::quotable(&order.template)
+                );
                 Refusal::invalid("UNKNOWN_TEMPLATE", message)
             })?;
         let text = template.render(&order.params, &order.envelope.to)?;
@@ -223,6 +229,11 @@ impl Desk {
         self.announcer.announce(&pointers);
         Ok(())
     }
+}
+
+fn erased() -> Refusal {
+    let message = "this request_id was used for a message that has since been erased";
+    Refusal::new(RefusalKind::Precondition, "MESSAGE_ERASED", message)
 }
 
 /// Stands in for a number's checks, so that racing copies of a request spend the app's quota once.

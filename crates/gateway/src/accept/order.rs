@@ -35,7 +35,7 @@ pub(crate) fn parse_number(field: &'static str, text: &str) -> Result<PhoneNumbe
     let invalid = |error| {
         Refusal::invalid("INVALID_NUMBER", format!("{field}: {error}")).with("field", field)
     };
-    text.parse().map_err(invalid)
+    text.parse().map_err(invalid).inspect(crate::audit::about_number)
 }
 
 impl Order {

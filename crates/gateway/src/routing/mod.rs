@@ -13,7 +13,7 @@ use tonic::Request;
 
 use crate::accept::{Order, parse_number};
 use crate::server::overloaded;
-use crate::{Gateway, Reply, answer};
+use crate::{Gateway, Reply, answer, audit};
 
 const KINDS: [(v1::PauseKind, PauseKind); 3] = [
     (v1::PauseKind::Channel, PauseKind::Channel),
@@ -55,6 +55,7 @@ impl RoutingService for Gateway {
                 self.for_admin(request).await?;
             let snapshot = self.store.refresh().await?;
             require_known(&snapshot, PauseKind::Channel, &channel)?;
+            audit::about(format_args!("channel {channel}"));
             let (app, known) = app_and_template(&snapshot, &app, &template)?;
             if !known.channels.contains_key(&channel) {
                 let message = format!("the template {template:?} has no channels.{channel}");
@@ -119,6 +120,7 @@ impl Gateway {
     ) -> Result<(), Refusal> {
         let (_, kind) = (KINDS.into_iter().find(|(shown, _)| *shown == kind))
             .ok_or_else(|| Refusal::invalid_field("kind", "is required"))?;
+        audit::about(format_args!("{} {name}", format!("{kind:?}").to_lowercase()));
         let snapshot = self.store.refresh().await?;
         // A pause outlives its name in the catalog, and must still be possible to end.
         if !snapshot.pauses.has(kind, name) {

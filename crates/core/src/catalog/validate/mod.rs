@@ -115,6 +115,9 @@ impl Review<'_> {
                 self.report(format!("policy.{key}"), "must be at least 1s");
             }
         }
+        if policy.retention < Period::secs(7 * 86_400) {
+            self.report("policy.retention", "must be at least 7d, for which request ids are kept");
+        }
         if policy.doubt_timeout <= policy.settling_time {
             self.report("policy.doubt_timeout", "must be longer than policy.settling_time");
         }

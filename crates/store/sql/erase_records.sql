@@ -1,0 +1,11 @@
+-- Removes all else that is known of a number, but for what stops messages to it. Counts its replies.
+WITH no_refusals AS (
+    DELETE FROM refusals WHERE phone_hash = $1
+), no_consents AS (
+    DELETE FROM consents WHERE phone_hash = $1
+), unnamed AS (
+    UPDATE blocks SET number = NULL WHERE phone_hash = $1
+), no_replies AS (
+    DELETE FROM replies WHERE phone_hash = $1 RETURNING id
+)
+SELECT count(*) FROM no_replies

@@ -1,0 +1,70 @@
+//! Makes a message old. Its time is in its id, and what is sealed is bound to that id.
+
+use aws_lc_rs::aead::{AES_256_GCM_SIV, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
+use aws_lc_rs::hmac;
+use hongyan_core::{MessageId, Moment};
+use hongyan_proto::v1::Message;
+use hongyan_tests::Platform;
+use uuid::Uuid;
+
+use crate::{database, run_sql};
+
+const DAY_MILLIS: i64 = 86_400_000;
+
+pub fn uuid_of(message: &Message) -> Uuid {
+    message.id.parse::<MessageId>().unwrap().uuid()
+}
+
+/// Moves the message's rows to the partitions of `days` ago. Gives it, and the day in their names.
+pub async fn backdate(sms: &Platform, message: &Message, days: i64) -> (Message, String) {
+    let from = uuid_of(message);
+    let to = Uuid::from_u128(from.as_u128() - (((days * DAY_MILLIS) as u128) << 80));
+    let day = MessageId::from_uuid(to).created_at().millis() / DAY_MILLIS;
+    let [start, end] = [day, day + 1].map(|day| Moment::from_millis(day * DAY_MILLIS));
+    let name = start.timestamp().strftime("%Y%m%d").to_string();
+    let [start, end] = [start, end].map(|at| MessageId::first_at(at).uuid());
+    for table in ["messages", "results"] {
+        let bounds = format!("FOR VALUES FROM ('{start}') TO ('{end}')");
+        let sql =
+            format!("CREATE TABLE IF NOT EXISTS {table}_{name} PARTITION OF {table} {bounds}");
+        run_sql(sms, &sql).await;
+    }
+
+    let query = "SELECT wrapped, envelope, params FROM keyring, messages
+                 WHERE keyring.id = 1 AND messages.id = $1";
+    let (wrapped, envelope, params): (Vec<u8>, Vec<u8>, Vec<u8>) =
+        sqlx::query_as(query).bind(from).fetch_one(&mut database(sms).await).await.unwrap();
+    let master = hmac::Key::new(hmac::HMAC_SHA256, sms.setting("master_key").as_bytes());
+    let master = cipher(hmac::sign(&master, b"wrap keyring").as_ref());
+    let key = cipher(&open(&master, b"data", &wrapped));
+    let [envelope, params] = [envelope, params].map(|sealed| {
+        let mut text = open(&key, from.as_bytes(), &sealed[2..]);
+        key.seal_in_place_append_tag(nonce(&sealed[2..]), Aad::from(to), &mut text).unwrap();
+        hex::encode([&sealed[..2 + NONCE_LEN], &text].concat())
+    });
+    let moves = format!(
+        r"UPDATE messages SET id = '{to}', envelope = '\x{envelope}', params = '\x{params}'
+          WHERE id = '{from}';
+          UPDATE results SET id = '{to}' WHERE id = '{from}';
+          UPDATE pending SET id = '{to}' WHERE id = '{from}';
+          UPDATE requests SET message_id = '{to}' WHERE message_id = '{from}';
+          UPDATE dead_letters SET id = '{to}', created_at = now() - interval '{days} days'
+          WHERE id = '{from}'"
+    );
+    run_sql(sms, &moves).await;
+    let old = sms.api.try_get(&MessageId::from_uuid(to).to_string()).await.unwrap();
+    (old, name)
+}
+
+fn cipher(key: &[u8]) -> LessSafeKey {
+    LessSafeKey::new(UnboundKey::new(&AES_256_GCM_SIV, key).unwrap())
+}
+
+fn nonce(sealed: &[u8]) -> Nonce {
+    Nonce::try_assume_unique_for_key(&sealed[..NONCE_LEN]).unwrap()
+}
+
+fn open(key: &LessSafeKey, context: &[u8], sealed: &[u8]) -> Vec<u8> {
+    let mut text = sealed[NONCE_LEN..].to_vec();
+    key.open_in_place(nonce(sealed), Aad::from(context), &mut text).unwrap().to_vec()
+}

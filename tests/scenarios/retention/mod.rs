@@ -1,0 +1,147 @@
+mod backdate;
+
+use backdate::{backdate, uuid_of};
+use hongyan_proto::v1::{self, MessageState, SendMessageRequest};
+use hongyan_tests::{PATIENCE, Platform, code, eventually, notice, unique_number};
+use rdkafka::producer::{FutureProducer, FutureRecord};
+use serde_json::json;
+use sqlx::Connection;
+
+use crate::cli::fails;
+use crate::dead_letters::{ONE_TRY, exhaust};
+use crate::receipts::{inbox_empties, push, receipt_for};
+use crate::{count, database, in_seconds, kafka, run_sql};
+
+/// Changes the policy, which starts a pass, and waits for that to end.
+async fn retain(sms: &Platform, days: u32) {
+    sms.apply(&format!("policy.retention = \"{days}d\"")).await;
+    let done = format!("retention WHERE period = interval '{days} days'");
+    eventually(async || count(sms, &done).await, |passes| *passes == 1).await;
+}
+
+async fn tables_of(sms: &Platform, day: &str) -> i64 {
+    count(sms, &format!("pg_tables WHERE tablename LIKE '%s\\_{day}'")).await
+}
+
+#[tokio::test]
+async fn after_retention_has_dropped_a_day_nothing_is_sent_again() {
+    let sms = Platform::cluster().catalog(ONE_TRY).start().await;
+    sms.gateways_degraded("kafka", false).await;
+    let dead = exhaust(&sms, notice(&unique_number())).await;
+    let (request, recent) = (notice(&unique_number()), notice(&unique_number()));
+    let (sent, kept) = tokio::join!(sms.api.deliver(request), sms.api.deliver(recent.clone()));
+    let later = SendMessageRequest { send_time: in_seconds(3600), ..notice(&unique_number()) };
+    let waiting = sms.api.send(later).await;
+    let mut records = eventually(async || kafka::records(&sms), |it| it.len() == 3).await;
+    let mut receipt = receipt_for(&sms, &sent.to, false).await;
+    inbox_empties(&sms).await;
+
+    let mut days = Vec::new();
+    for message in [&dead, &sent] {
+        let (old, day) = backdate(&sms, message, 40).await;
+        let (from, to) = (uuid_of(message), uuid_of(&old));
+        for (.., payload) in &mut records {
+            if let Some(at) = payload.windows(16).position(|id| id == from.as_bytes()) {
+                payload[at..at + 16].copy_from_slice(to.as_bytes());
+                days.push((old.clone(), day.clone()));
+            }
+        }
+        receipt["out_id"] =
+            receipt["out_id"].as_str().unwrap().replace(&message.id, &old.id).into();
+    }
+    assert_eq!(days.len(), 2);
+    let (waiting, held_day) = backdate(&sms, &waiting, 34).await;
+    let (kept, kept_day) = backdate(&sms, &kept, 29).await;
+
+    retain(&sms, 30).await;
+    for (old, day) in &days {
+        assert_eq!(tables_of(&sms, day).await, 0);
+        assert_eq!(sms.api.try_get(&old.id).await.unwrap_err().reason, "MESSAGE_NOT_FOUND");
+    }
+    assert_eq!((tables_of(&sms, &held_day).await, tables_of(&sms, &kept_day).await), (2, 2));
+    assert_eq!((count(&sms, "requests").await, count(&sms, "dead_letters").await), (2, 0));
+    assert_eq!(sms.api.send(recent).await.id, kept.id);
+
+    let producer: FutureProducer = kafka::client(&sms).create().unwrap();
+    for (topic, key, payload) in &records {
+        producer.send(FutureRecord::to(topic).key(key).payload(payload), PATIENCE).await.unwrap();
+    }
+    eventually(async || kafka::consumed(&sms, &records[0].0), |count| *count == 6).await;
+    assert_eq!(push(&sms, "primary", json!([receipt])).await, 200);
+    inbox_empties(&sms).await;
+    assert!(fails(sms.cli(&["dlq", "show", &days[0].0.id]).await).contains("NOT_FOUND"));
+    let filter = v1::DeadLetterFilter { ids: vec![days[0].0.id.clone()], ..Default::default() };
+    let replay = v1::ReplayDeadLettersRequest { filter: Some(filter), ..Default::default() };
+    let replayed = sms.admin.dead_letters().replay_dead_letters(replay).await.unwrap();
+    assert_eq!(replayed.into_inner().results, []);
+    sms.api.deliver(notice(&unique_number())).await;
+    assert_eq!((sms.vendors.ledger().await.len(), count(&sms, "messages").await), (3, 3));
+
+    sms.api.messages().cancel_message(v1::CancelMessageRequest { id: waiting.id }).await.unwrap();
+    retain(&sms, 31).await;
+    assert_eq!((tables_of(&sms, &held_day).await, count(&sms, "requests").await), (0, 2));
+}
+
+#[tokio::test]
+async fn a_drop_that_a_long_reader_holds_up_stops_no_message_and_is_finished_later() {
+    let sms = Platform::single().start().await;
+    let sent = sms.api.deliver(notice(&unique_number())).await;
+    let (_, day) = backdate(&sms, &sent, 40).await;
+    let mut connection = database(&sms).await;
+    let mut reader = connection.begin().await.unwrap();
+    sqlx::query("SELECT FROM messages").execute(&mut *reader).await.unwrap();
+
+    sms.apply("policy.retention = \"30d\"").await;
+    eventually(async || count(&sms, "pg_inherits WHERE inhdetachpending").await, |it| *it == 1)
+        .await;
+    sms.api.send_until(code(&unique_number()), MessageState::Delivered).await;
+    let log = async || sms.process("serve").log();
+    eventually(log, |log| log.contains("could not remove old data")).await;
+    reader.commit().await.unwrap();
+    retain(&sms, 31).await;
+    assert_eq!(tables_of(&sms, &day).await, 0);
+}
+
+#[tokio::test]
+async fn old_rows_go_and_opt_outs_complaints_consents_and_live_limits_stay() {
+    let sms = Platform::single().start().await;
+    std::fs::write(sms.folder.path().join("c.toml"), sms.catalog_with("policy.retention = \"6d\""))
+        .unwrap();
+    assert!(fails(sms.cli(&["apply", "-f", "c.toml"]).await).contains("must be at least 7d"));
+
+    // Enough rows for many batches. Every other one is old.
+    let rows = "
+        CREATE TABLE ages AS SELECT gen_random_uuid() AS hash, at,
+            (lpad(to_hex((extract(epoch FROM at) * 1000)::bigint), 12, '0')
+                || lpad(to_hex(n), 20, '0'))::uuid AS id
+        FROM generate_series(1, 10000) AS n,
+        LATERAL (SELECT now() - interval '1 day' * (29 + n % 2 * 2) AS at) AS age;
+        INSERT INTO replies SELECT id, hash, hash, at, 'primary', '' FROM ages;
+        INSERT INTO refusals SELECT hash, at, 1, 'demo', 'promo', 'TEST' FROM ages;
+        INSERT INTO audit_log SELECT id, hash, 'TEST', 'admin', 'OK', '' FROM ages;
+        INSERT INTO dead_letters SELECT id, NULL, at, 'record', 'open', 'TEST', 'test' FROM ages;
+        INSERT INTO requests SELECT hash, '00000000-0000-0000-0000-000000000000', id FROM ages;
+        INSERT INTO handsets SELECT hash, id, at + interval '30 days', 1, '[]' FROM ages;
+        INSERT INTO consents SELECT hash, at, at, true, 'demo', 'test', '' FROM ages;
+        INSERT INTO blocks
+        SELECT hash, at, CASE list WHEN 'carrier' THEN at + interval '30 days' END, list, '{}', 'test'
+        FROM ages, unnest(ARRAY['opt_out', 'complaint', 'carrier']) AS list";
+    run_sql(&sms, rows).await;
+    retain(&sms, 60).await;
+    retain(&sms, 30).await;
+    for (rows, left) in [
+        ("replies", 5000),
+        ("refusals", 5000),
+        ("audit_log WHERE method = 'TEST'", 5000),
+        ("dead_letters", 5000),
+        ("requests", 5000),
+        ("handsets", 5000),
+        ("handsets WHERE lapses_at > now() AND revision = 1", 5000),
+        ("blocks WHERE list = 'carrier'", 5000),
+        ("blocks WHERE list <> 'carrier'", 20_000),
+        ("consents WHERE source = 'test'", 10_000),
+        ("replies WHERE received_at < now() - interval '30 days'", 0),
+    ] {
+        assert_eq!(count(&sms, rows).await, left, "{rows}");
+    }
+}
