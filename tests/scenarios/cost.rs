@@ -189,7 +189,9 @@ async fn an_opt_out_counts_once_against_the_last_promotion_and_reports_show_it()
     let sms = Platform::single().catalog(&catalog).start().await;
     let (to, stranger) = (unique_number(), unique_number());
     let sale = |to: &str| SendMessageRequest { template: "-sale".into(), ..promo(to) };
-    for request in [promo(&to), sale(&to), code(&to), sale(&unique_number())] {
+    let other = unique_number();
+    sms.api.import_consents([to.clone(), other.clone()].into_iter()).await;
+    for request in [promo(&to), sale(&to), code(&to), sale(&other)] {
         sms.api.deliver(request).await;
     }
 
@@ -231,4 +233,7 @@ async fn an_opt_out_counts_once_against_the_last_promotion_and_reports_show_it()
     assert!(succeeds(sms.cli(&["spending"]).await).contains("99.82 CNY"));
     let refused = sms.api.cost().get_report(GetReportRequest::default()).await.unwrap_err();
     assert_eq!(refused.code(), tonic::Code::PermissionDenied);
+
+    sms.vendors.reply("backup", &other, "退订").await;
+    eventually(async || report(&sms, &[]).await[0].opt_outs, |count| *count == 2).await;
 }

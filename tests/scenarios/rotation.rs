@@ -1,5 +1,5 @@
-use hongyan_proto::v1::{MessageState, SendMessageRequest};
-use hongyan_tests::{Platform, code, eventually, notice, random_key, unique_number};
+use hongyan_proto::v1::MessageState;
+use hongyan_tests::{Platform, code, eventually, notice, promo, random_key, unique_number};
 use tokio::process::Command;
 
 use crate::cli::{fails, succeeds};
@@ -29,9 +29,8 @@ async fn after_a_rotation_and_removal_of_the_old_key_old_messages_open_and_opt_o
     let (old, new) = (sms.setting("master_key").to_owned(), random_key());
     let request = notice(&unique_number());
     let first = sms.api.deliver(request.clone()).await;
-    let opt_out = "INSERT INTO blocks
-                   SELECT phone_hash, now(), NULL, 'opt_out', '{marketing}', 'test' FROM messages";
-    run_sql(&sms, opt_out).await;
+    sms.vendors.reply("primary", &first.to, "TD").await;
+    eventually(async || sms.admin.replies_from(&first.to).await.len(), |count| *count == 1).await;
     assert!(fails(sms.cli(&["rotate-master-key"]).await).contains("no previous_master_key"));
 
     let names = ["gateway-1", "gateway-2", "worker-1", "worker-2", "receipt-callback"];
@@ -77,9 +76,8 @@ async fn after_a_rotation_and_removal_of_the_old_key_old_messages_open_and_opt_o
     deliver_through_each(&sms).await;
     assert_eq!(sms.api.send(request).await.id, first.id);
     assert_eq!(sms.api.try_get(&first.id).await.unwrap().to, first.to);
-    let later = SendMessageRequest { send_time: crate::in_seconds(3600), ..notice(&first.to) };
-    sms.api.send(later).await;
-    assert_eq!(count(&sms, "messages JOIN blocks USING (phone_hash)").await, 2);
+    assert_eq!(sms.api.refusal(promo(&first.to)).await.reason, "OPTED_OUT");
+    assert!(succeeds(sms.cli(&["block", "export", "opt-out"]).await).contains(&first.to[3..]));
 
     let worker = sms.process("worker-1");
     worker.kill();

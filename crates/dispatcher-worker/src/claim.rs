@@ -6,6 +6,7 @@ use std::time::Duration;
 use hongyan_core::breaker::Availability;
 use hongyan_core::cost::{BUDGET_EXCEEDED, Purse};
 use hongyan_core::lifecycle::{Attempt, Dispatch, Ending, Task};
+use hongyan_core::limits::Check;
 use hongyan_core::mapping::Wording;
 use hongyan_core::template::Params;
 use hongyan_core::{Moment, PhoneNumber, routing};
@@ -27,6 +28,13 @@ pub(crate) struct Claim {
     pub wording: Wording,
 }
 
+struct Choice<'a> {
+    channel: &'a str,
+    probe: bool,
+    /// The attempt whose call is made again, at a vendor that refuses a repeated id.
+    repeated: Option<u32>,
+}
+
 impl Worker {
     /// Puts an attempt on the message, or else holds, parks or ends it. `gates` is given for a
     /// message that has not come from one, so that it does not pass those that wait.
@@ -40,7 +48,7 @@ impl Worker {
     ) -> Option<Claim> {
         let parked = message.progress.gate().is_some().then(|| message.progress.clone());
         message.progress.unpark();
-        let claim = self.decide(snapshot, message, gates, now);
+        let claim = self.decide(snapshot, message, gates, purse, now);
         // Workers that disagree about a channel would pass a backlog from gate to gate for ever.
         if let (Some(parked), Some(_)) = (parked, message.progress.gate()) {
             let disputed = self.disputed_channels.lock();
@@ -57,112 +65,31 @@ impl Worker {
         snapshot: &Snapshot,
         message: &mut Message,
         gates: Option<&Gates>,
+        purse: &mut Purse,
         now: Moment,
     ) -> Option<Claim> {
         if message.task(snapshot, now) != Some(Task::Send) {
             return None;
         }
-        if let Some(bar) = message.standing.bar(message.category, now) {
-            message.progress.end(Ending::Blocked(bar.reason().into()));
-            return None;
-        }
-        let park = |message: &mut Message, reason, gate: Gate<'_>| {
-            message.progress.park(reason, gate.name(snapshot, message), message.expires_at);
-            None
-        };
-        let is_test = message.progress.test_of.is_some();
-        if let (Some(reason), false) =
-            (snapshot.pauses.holding(&message.app, &message.template), is_test)
-        {
-            return park(message, reason, Gate::Resume);
-        }
-        if purse.budgets.stopping(&message.app, message.category, now).is_some() {
-            return park(message, BUDGET_EXCEEDED, Gate::Budget);
-        }
-        if purse.is_empty_for(&message.app) {
-            // It stays due, for a sweep that begins with a new reading of the budgets.
-            message.progress.hold("PACED", Moment::default());
-            self.wake[message.category.index()].notify_one();
-            return None;
-        }
+        self.clear_rules(snapshot, message, purse, now)?;
         let (checks, token) =
             (snapshot.rules.checks(message.subject()), message.request_hash.token());
-        if let Some(blocked) = message.handset.blocked(&checks, token, now) {
-            let exceeded = snapshot.rules.explain(message.subject(), blocked);
-            message.progress.hold(exceeded.reason, now + exceeded.wait);
-            return None;
-        }
-        // The number's last message is still on its way, so its gap may not even have begun.
-        if message.handset_is_busy && message.handset.has_lapsed_in(&checks, now) {
-            message.progress.hold("PHONE_COOLDOWN", now + Duration::from_secs(1));
-            return None;
-        }
+        clear_handset(snapshot, message, &checks, now)?;
+        let Choice { channel, probe, repeated } = self.choose_channel(snapshot, message, now)?;
 
         let catalog = &snapshot.catalog;
-        let Some(traffic) = snapshot.traffic_of(message) else {
-            message.progress.end(Ending::Blocked("UNREADABLE".into()));
-            return None;
-        };
-        let open_until = |channel: &str| catalog.open_until(channel, traffic, now);
-        let account_of =
-            |channel: &str| catalog.channels.get(channel).map(|it| it.account.as_str());
-        let availability = |channel: &str| match account_of(channel)
-            .and_then(|account| self.accounts.adapter(catalog, account))
-        {
-            Some(_) if open_until(channel).is_none() => Availability::Unavailable,
-            Some(_) if is_test => Availability::Ready,
-            Some(_) if snapshot.pauses.has(PauseKind::Channel, channel) => {
-                Availability::Unavailable
-            }
-            Some(_) => self.breakers.availability(channel, &message.template, now),
-            None => Availability::Unavailable,
-        };
-        let mut terms = snapshot.terms_of(message);
-        if !is_test {
-            terms.route = self.drawn_route(snapshot, message).unwrap_or_default();
-        }
-        let (channel, probe, repeated) = match message.progress.dispatch(&terms, availability, now)
-        {
-            Dispatch::Attempt { channel, probe } => (channel, probe, None),
-            Dispatch::Repeat { channel, claim, probe } => {
-                // Only the account that may have seen the id would refuse it.
-                let account = &message.progress.attempt(claim)?.account;
-                let refuses = self
-                    .accounts
-                    .adapter(catalog, account)
-                    .is_some_and(|it| it.refuses_repeats_until(now).is_some());
-                if !refuses || account_of(channel) != Some(account) {
-                    message.progress.forgo_repeats(claim);
-                    return None;
-                }
-                (channel, probe, Some(claim))
-            }
-            Dispatch::Hold { reason, until } => {
-                message.progress.hold(reason, until);
-                return None;
-            }
-            Dispatch::AwaitAny(channels) => {
-                let reason = if terms.route.is_empty() {
-                    catalog.why_unrouted(traffic)
-                } else if channels.iter().all(|it| open_until(it).is_none()) {
-                    "OUTSIDE_HOURS"
-                } else {
-                    "NO_CHANNEL_AVAILABLE"
-                };
-                return park(message, reason, Gate::Channels(channels));
-            }
-        };
-
-        let (account, closes_at) = (account_of(channel)?, open_until(channel)?);
+        let account = catalog.channels.get(channel)?.account.as_str();
+        let closes_at = catalog.open_until(channel, snapshot.traffic_of(message)?, now)?;
         let pacer = self.pacer(catalog, account, now)?;
         let is_behind_others =
             pacer.lock().is_limited() && gates.is_some_and(|it| it.has_queue_for(account));
         let pass = (!is_behind_others).then(|| self.pacers.take(pacer, message.category, now));
         let Some(pass) = pass.flatten() else {
-            return park(message, "PACED", Gate::Pace(account));
+            return park(snapshot, message, "PACED", Gate::Pace(account));
         };
         let words = self.wording(snapshot, message, channel).ok_or("UNREADABLE");
         let vetted = words.and_then(|(to, params, wording)| {
+            let traffic = snapshot.traffic_of(message).ok_or("UNREADABLE")?;
             catalog.vet(traffic, &params).map(|()| (to, wording)).map_err(|it| it.reason)
         });
         let (to, wording) = match vetted {
@@ -206,6 +133,95 @@ impl Worker {
         Some(Claim { attempt, adapter, pass, start_by, to, wording })
     }
 
+    /// Gives None if a blocklist, a pause or a budget has ended the message or holds it back.
+    fn clear_rules(
+        &self,
+        snapshot: &Snapshot,
+        message: &mut Message,
+        purse: &Purse,
+        now: Moment,
+    ) -> Option<()> {
+        if let Some(bar) = message.standing.bar(message.category, now) {
+            message.progress.end(Ending::Blocked(bar.reason().into()));
+            return None;
+        }
+        let pause = snapshot.pauses.holding(&message.app, &message.template);
+        if let Some(reason) = pause.filter(|_| message.progress.test_of.is_none()) {
+            return park(snapshot, message, reason, Gate::Resume);
+        }
+        if purse.budgets.stopping(&message.app, message.category, now).is_some() {
+            return park(snapshot, message, BUDGET_EXCEEDED, Gate::Budget);
+        }
+        if purse.is_empty_for(&message.app) {
+            // It stays due, for a sweep that begins with a new reading of the budgets.
+            message.progress.hold("PACED", Moment::default());
+            self.wake[message.category.index()].notify_one();
+            return None;
+        }
+        Some(())
+    }
+
+    fn choose_channel<'a>(
+        &self,
+        snapshot: &'a Snapshot,
+        message: &mut Message,
+        now: Moment,
+    ) -> Option<Choice<'a>> {
+        let (catalog, is_test) = (&snapshot.catalog, message.progress.test_of.is_some());
+        let Some(traffic) = snapshot.traffic_of(message) else {
+            message.progress.end(Ending::Blocked("UNREADABLE".into()));
+            return None;
+        };
+        let open_until = |channel: &str| catalog.open_until(channel, traffic, now);
+        let account_of =
+            |channel: &str| catalog.channels.get(channel).map(|it| it.account.as_str());
+        let availability = |channel: &str| match account_of(channel)
+            .and_then(|account| self.accounts.adapter(catalog, account))
+        {
+            Some(_) if open_until(channel).is_none() => Availability::Unavailable,
+            Some(_) if is_test => Availability::Ready,
+            Some(_) if snapshot.pauses.has(PauseKind::Channel, channel) => {
+                Availability::Unavailable
+            }
+            Some(_) => self.breakers.availability(channel, &message.template, now),
+            None => Availability::Unavailable,
+        };
+        let mut terms = snapshot.terms_of(message);
+        if !is_test {
+            terms.route = self.drawn_route(snapshot, message).unwrap_or_default();
+        }
+        match message.progress.dispatch(&terms, availability, now) {
+            Dispatch::Attempt { channel, probe } => Some(Choice { channel, probe, repeated: None }),
+            Dispatch::Repeat { channel, claim, probe } => {
+                // Only the account that may have seen the id would refuse it.
+                let account = &message.progress.attempt(claim)?.account;
+                let refuses = self
+                    .accounts
+                    .adapter(catalog, account)
+                    .is_some_and(|it| it.refuses_repeats_until(now).is_some());
+                if !refuses || account_of(channel) != Some(account) {
+                    message.progress.forgo_repeats(claim);
+                    return None;
+                }
+                Some(Choice { channel, probe, repeated: Some(claim) })
+            }
+            Dispatch::Hold { reason, until } => {
+                message.progress.hold(reason, until);
+                None
+            }
+            Dispatch::AwaitAny(channels) => {
+                let reason = if terms.route.is_empty() {
+                    catalog.why_unrouted(traffic)
+                } else if channels.iter().all(|it| open_until(it).is_none()) {
+                    "OUTSIDE_HOURS"
+                } else {
+                    "NO_CHANNEL_AVAILABLE"
+                };
+                park(snapshot, message, reason, Gate::Channels(channels))
+            }
+        }
+    }
+
     /// The channels that can carry the message, in the order that its route's strategy gives it.
     fn drawn_route<'a>(&self, snapshot: &'a Snapshot, message: &Message) -> Option<Vec<&'a str>> {
         let (catalog, traffic) = (&snapshot.catalog, snapshot.traffic_of(message)?);
@@ -228,4 +244,34 @@ impl Worker {
         let wording = mapping.wording(template, channel, &params, &to);
         Some((to, params, wording))
     }
+}
+
+/// The handset guard. It gives None if the message has to wait for its number's limits.
+fn clear_handset(
+    snapshot: &Snapshot,
+    message: &mut Message,
+    checks: &[Check],
+    now: Moment,
+) -> Option<()> {
+    if let Some(blocked) = message.handset.blocked(checks, message.request_hash.token(), now) {
+        let exceeded = snapshot.rules.explain(message.subject(), blocked);
+        message.progress.hold(exceeded.reason, now + exceeded.wait);
+        return None;
+    }
+    // The number's last message is still on its way, so its gap may not even have begun.
+    if message.handset_is_busy && message.handset.has_lapsed_in(checks, now) {
+        message.progress.hold("PHONE_COOLDOWN", now + Duration::from_secs(1));
+        return None;
+    }
+    Some(())
+}
+
+fn park<T>(
+    snapshot: &Snapshot,
+    message: &mut Message,
+    reason: &'static str,
+    gate: Gate<'_>,
+) -> Option<T> {
+    message.progress.park(reason, gate.name(snapshot, message), message.expires_at);
+    None
 }

@@ -21,7 +21,6 @@ mod quality;
 mod quoted_codes;
 mod refusals;
 mod replies;
-mod replies;
 mod retention;
 mod rollups;
 mod rotation;

@@ -14,7 +14,7 @@ use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::rotation::MasterKeys;
-use crate::{Keyring, Shared, Snapshot, Store};
+use crate::{Error, Keyring, Shared, Snapshot, Store};
 
 const STARTUP_PATIENCE: Duration = Duration::from_secs(30);
 const RESERVED_CONNECTIONS: u32 = 4;
@@ -72,7 +72,13 @@ impl Store {
         };
         let pool = pool(&options, settings.database_connections.get().into());
         let store = Self { pool, shared: Arc::new(shared) };
-        store.refresh().await?;
+        // On a busy machine, the pool's first login can outlast a poll's short timeout.
+        let deadline = Instant::now() + STARTUP_PATIENCE;
+        while let Err(error) = store.refresh().await {
+            let is_slow =
+                matches!(error, Error::TimedOut | Error::Database(sqlx::Error::PoolTimedOut));
+            anyhow::ensure!(is_slow && Instant::now() < deadline, error);
+        }
         store.note_recovery();
         Ok(store)
     }
