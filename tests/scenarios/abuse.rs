@@ -69,7 +69,7 @@ async fn each_kind_of_rule_has_its_reason_and_a_repeat_is_not_refused_by_its_fir
         abuse.address = { per = "ip", count = 1, window = "1h", categories = ["verification"] }
         abuse.device = { per = "device", count = 3, window = "1d" }
         abuse.device_numbers = { per = "device", numbers = 1, window = "1h" }
-        abuse.pumping = { per = "range", count = 4, window = "1h", range_digits = 2 }"#;
+        abuse.pumping = { per = "range", numbers = 4, window = "1h", range_digits = 2 }"#;
     let sms = Platform::single().catalog(catalog).start().await;
     let reason = async |request| sms.api.refusal(request).await.reason;
 

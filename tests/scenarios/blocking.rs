@@ -128,7 +128,7 @@ async fn a_withdrawal_stops_what_is_queued_uses_no_allowance_and_stays_in_the_hi
     assert_eq!(first["consents"][0]["withdrawn"], true);
     let token = first["next_page_token"].as_str().unwrap();
     let rest = succeeds(sms.cli(&["consent", "history", number, "--page-token", token]).await);
-    assert!(rest.contains(evidence) && !rest.contains("settings"), "{rest}");
+    assert!(rest.contains("signup of 138****8000") && !rest.contains("settings"), "{rest}");
     let request = v1::ListConsentsRequest { number: number.into(), ..Default::default() };
     let refused = api.consents().list_consents(request).await.unwrap_err();
     assert_eq!(refused.code(), Code::PermissionDenied);
@@ -137,7 +137,13 @@ async fn a_withdrawal_stops_what_is_queued_uses_no_allowance_and_stays_in_the_hi
     assert!(fails(sms.cli(&quoting).await).contains("may not quote the number"));
     succeeds(sms.cli(&["block", "add", "complaint", number, "--source", "12321"]).await);
     assert_eq!(barred(&api, notice(number)).await, "COMPLAINT_BLOCKED");
+    let brief = format!(
+        "block add complaint {number} --source desk --categories verification --expires 1h"
+    );
+    assert!(fails(sms.cli(&Vec::from_iter(brief.split(' '))).await).contains("BLOCK_CLASHES"));
     assert_eq!(barred(&api, code(number)).await, "");
+    let explained = succeeds(sms.cli(&["route", "explain", number, "order_shipped"]).await);
+    assert!(explained.contains("It would be refused: COMPLAINT_BLOCKED"), "{explained}");
     let refused = fails(
         sms.cli(&["block", "export", "complaint", "--admin-key", sms.setting("api_key")]).await,
     );

@@ -65,7 +65,7 @@ async fn apply_shows_the_difference_and_a_dry_run_or_a_mistake_changes_nothing()
         "{error}"
     );
 
-    write(DEMO_CATALOG.replace("per_day = 10", "per_day = 5"));
+    write(sms.catalog_with("limits.daily.per_day = 5"));
     let difference = "~ limits.daily.per_day = 10 -> 5\n";
     let dry_run = succeeds(sms.cli(&["apply", "-f", "next.toml", "--dry-run"]).await);
     assert_eq!(dry_run, format!("{difference}Dry run: nothing was changed.\n"));

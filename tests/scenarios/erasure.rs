@@ -29,7 +29,7 @@ async fn erasure_removes_one_numbers_records_and_keeps_its_opt_out_and_its_limit
         INSERT INTO blocks SELECT phone_hash, now(), NULL, list, '{marketing}', 'test', 'sealed'
         FROM replies, unnest(ARRAY['opt_out', 'complaint']) AS list;
         INSERT INTO consents SELECT phone_hash, now(), now(), true, 'demo', 'test', '' FROM replies;
-        INSERT INTO refusals SELECT phone_hash, now(), 1, 'demo', 'promo', 'TEST' FROM replies";
+        INSERT INTO refusals SELECT phone_hash, now(), now(), 1, 'demo', 'promo', 'TEST' FROM replies";
     run_sql(&sms, records).await;
 
     let erased = json_of(sms.cli(&["erase", "138 0013 8000", "--json"]).await);

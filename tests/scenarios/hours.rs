@@ -5,6 +5,7 @@ use hongyan_tests::{Platform, code, eventually, promo};
 use jiff::Timestamp;
 
 use crate::attempts;
+use crate::cli::succeeds;
 
 /// A country where midnight is hours away, so that the hours around now lie within one day.
 struct Place {
@@ -74,4 +75,16 @@ async fn marketing_passes_over_a_channel_that_has_closed_early() {
     let sms = Platform::single().catalog(&catalog).start().await;
     assert_eq!(attempts(&sms.api.deliver(promo(&place.number(0))).await), ["backup ACCEPTED"]);
     assert_eq!(attempts(&sms.api.deliver(code(&place.number(1))).await), ["primary ACCEPTED"]);
+}
+
+#[tokio::test]
+async fn a_promotion_that_waits_for_the_morning_keeps_no_code_from_its_number() {
+    let (place, now) = (Place::now(), Timestamp::now());
+    let catalog = format!("policy.marketing_hours = {}", place.hours(now - HOUR, now));
+    let (sms, number) = (Platform::single().catalog(&catalog).start().await, place.number(0));
+    let waiting = sms.api.send(promo(&number)).await;
+    sms.api.wait_for(&waiting, |it| it.reason == "OUTSIDE_HOURS").await;
+    sms.api.deliver(code(&number)).await;
+    let explained = succeeds(sms.cli(&["route", "explain", &number, "promo"]).await);
+    assert!(explained.contains("It would wait: OUTSIDE_HOURS"), "{explained}");
 }

@@ -71,4 +71,20 @@ async fn an_import_takes_the_good_rows_and_names_the_line_and_cause_of_each_othe
     api.send(promo("13500000000")).await;
     assert_eq!(api.refusal(promo("13500000001")).await.reason, "OPTED_OUT");
     assert_eq!(api.refusal(promo("13500000003")).await.reason, "NO_CONSENT");
+
+    let unsure = "phone,time,status\n13500000005,2024-01-01,no";
+    assert!(fails(with_file(&sms, unsure, import).await).contains("--ignore-other-columns"));
+    let agreed = "手机号,时间,是否同意\n13500000006,2024-01-01 09:00,是\n13500000007,2024-01-01,是";
+    let declined = "phone,time,consent\n13500000005,2024-01-01,no\n13500000006,2024-01-01,no";
+    for file in [agreed, declined] {
+        succeeds(with_file(&sms, file, import).await);
+    }
+    // An erasure forgets the consent, and must not let an old file bring it back.
+    succeeds(sms.cli(&["erase", "13500000006"]).await);
+    succeeds(with_file(&sms, agreed, import).await);
+    assert!(succeeds(sms.cli(&["consent", "history", "13500000006"]).await).contains("withdrawn"));
+    for number in ["13500000005", "13500000006"] {
+        assert_eq!(api.refusal(promo(number)).await.reason, "NO_CONSENT");
+    }
+    api.send(promo("13500000007")).await;
 }

@@ -82,10 +82,9 @@ async fn blocks_consents_and_old_refusals_are_one_timeline_at_any_page_size() {
         SELECT phone_hash, now() - age, now() - expired, list, '{marketing}', 'desk'
         FROM messages, (VALUES (interval '8 days', interval '1 day', 'carrier'),
                                (interval '7 days', NULL, 'opt_out')) lists (age, expired, list);
-        INSERT INTO refusals (phone_hash, minute, count, app, template, reason)
-        SELECT phone_hash, date_trunc('minute', now()) - days * interval '1 day', 3, app, 'promo',
-               'OPTED_OUT'
-        FROM messages, generate_series(4, 6) days";
+        INSERT INTO refusals (phone_hash, minute, last_at, count, app, template, reason)
+        SELECT phone_hash, at, at, 3, app, 'promo', 'OPTED_OUT'
+        FROM messages, generate_series(now() - interval '6 days', now() - interval '4 days', '1 day') at";
     sqlx::raw_sql(past).execute(&mut database(&sms).await).await.unwrap();
 
     let whole = page(&sms, NUMBER, 0, "").await.entries;

@@ -167,8 +167,13 @@ impl Api {
         self.wait_until(&self.send(request).await, state).await
     }
 
+    /// It also waits for the vendor's answer, which a quick receipt can overtake.
     pub async fn deliver(&self, request: SendMessageRequest) -> Message {
-        self.send_until(request, MessageState::Delivered).await
+        let is_settled = |seen: &Message| {
+            seen.state() == MessageState::Delivered
+                && seen.attempts.iter().all(|attempt| !attempt.outcome.is_empty())
+        };
+        self.wait_for(&self.send(request).await, is_settled).await
     }
 
     /// Every page of a listing.

@@ -55,7 +55,11 @@ impl AdminService for Gateway {
                     after: it.after.unwrap_or_default(),
                 });
             let revision = current.revision + i64::from(stores);
-            audit::about(if stores { format!("revision {revision}") } else { "no change".into() });
+            audit::about(if stores {
+                format!("revision {revision}")
+            } else {
+                "nothing stored".into()
+            });
             Ok(v1::ApplyCatalogResponse { changes: changes.collect(), revision })
         })
         .await

@@ -163,7 +163,7 @@ CREATE TABLE consents (
     granted boolean NOT NULL,
     app text NOT NULL,
     source text NOT NULL,
-    -- Sealed, since a reference can quote the number.
+    -- Sealed, since a reference can quote the number. Empty once the number has been erased.
     evidence bytea NOT NULL,
     PRIMARY KEY (phone_hash, app, given_at, granted)
 );
@@ -172,6 +172,7 @@ CREATE TABLE consents (
 CREATE TABLE refusals (
     phone_hash uuid NOT NULL,
     minute timestamptz NOT NULL,
+    last_at timestamptz NOT NULL,
     count integer NOT NULL,
     app text NOT NULL,
     template text NOT NULL,

@@ -2,7 +2,9 @@
 WITH no_refusals AS (
     DELETE FROM refusals WHERE phone_hash = $1
 ), no_consents AS (
-    DELETE FROM consents WHERE phone_hash = $1
+    DELETE FROM consents WHERE phone_hash = $1 AND granted
+), bare_withdrawals AS (
+    UPDATE consents SET evidence = '' WHERE phone_hash = $1 AND NOT granted
 ), unnamed AS (
     UPDATE blocks SET number = NULL WHERE phone_hash = $1
 ), no_replies AS (

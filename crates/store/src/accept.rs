@@ -28,6 +28,8 @@ pub struct NewMessage<'a> {
     pub replay_of: Option<MessageId>,
     pub progress: Progress,
     pub send_at: Moment,
+    /// It reserves nothing now, and meets its number's rules at the handset guard.
+    pub goes_later: bool,
     pub expires_at: Moment,
     /// When the sweep should take it, if no worker has by then.
     pub due_at: Moment,

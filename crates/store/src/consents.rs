@@ -71,7 +71,10 @@ impl Store {
         );
         let rows = self.fetch(query.bind(number).bind(i64::from(skip)).bind(limit as i64)).await?;
         let read = |row: &PgRow| {
-            let evidence = self.keyring().open(row_of(number), row.try_get("evidence")?)?;
+            let evidence = match row.try_get::<&[u8], _>("evidence")? {
+                [] => Vec::new(),
+                sealed => self.keyring().open(row_of(number), sealed)?,
+            };
             let consent = Consent {
                 phone_hash: number,
                 app: row.try_get("app")?,

@@ -51,13 +51,13 @@ impl Store {
             let at = row.try_get::<Ts, _>(0)?.0;
             entries.push(Entry::consent(at, row.try_get(1)?, row.try_get(2)?, row.try_get(3)?));
         }
-        let refusals = "SELECT minute, app, template, reason, count FROM refusals
-                        WHERE phone_hash = $1 AND minute <= $2 - interval '1 minute'
-                        ORDER BY minute DESC FETCH FIRST ($3::bigint) ROWS WITH TIES";
+        let refusals = "SELECT last_at, app, template, reason, count FROM refusals
+                        WHERE phone_hash = $1 AND last_at < $2
+                        ORDER BY last_at DESC FETCH FIRST ($3::bigint) ROWS WITH TIES";
         for row in self.fetch(latest(refusals)).await? {
-            let (minute, count) = (row.try_get::<Ts, _>(0)?.0, row.try_get::<i32, _>(4)?);
+            let (at, count) = (row.try_get::<Ts, _>(0)?.0, row.try_get::<i32, _>(4)?);
             let (app, template, reason) = (row.try_get(1)?, row.try_get(2)?, row.try_get(3)?);
-            entries.push(Entry::refusals(minute, app, template, reason, count.unsigned_abs()));
+            entries.push(Entry::refusals(at, app, template, reason, count.unsigned_abs()));
         }
         Ok(entries)
     }

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hongyan_core::Moment;
-use hongyan_core::why::minute_of;
 use hongyan_runtime::Process;
 use hongyan_runtime::telemetry::{self, Counter};
 use parking_lot::Mutex;
@@ -47,22 +46,23 @@ struct Row {
 
 #[derive(Default)]
 struct Unwritten {
-    counts: HashMap<Row, i32>,
+    /// Each with the time of the last.
+    counts: HashMap<Row, (i32, Moment)>,
     rows_by_app: HashMap<String, usize>,
 }
 
 impl Unwritten {
     /// Says whether there was room.
-    fn add(&mut self, row: Row, count: i32) -> bool {
+    fn add(&mut self, row: Row, (count, at): (i32, Moment)) -> bool {
         if let Some(known) = self.counts.get_mut(&row) {
-            *known = known.saturating_add(count);
+            *known = (known.0.saturating_add(count), known.1.max(at));
             return true;
         }
         let rows_of_app = self.rows_by_app.entry(row.app.clone()).or_default();
         let has_room = *rows_of_app < MOST_ROWS_OF_AN_APP && self.counts.len() < MOST_ROWS;
         if has_room {
             *rows_of_app += 1;
-            self.counts.insert(row, count);
+            self.counts.insert(row, (count, at));
         }
         has_room
     }
@@ -93,15 +93,16 @@ impl RefusalLog {
     }
 
     pub fn note(&self, Asked { number, app, template }: Asked<'_>, reason: &str) {
-        let minute = minute_of(self.store.now()).millis();
+        let now = self.store.now();
+        let minute = now.millis() - now.millis().rem_euclid(60_000);
         let (app, template, reason) = (app.into(), template.into(), reason.into());
-        self.add(Row { number, minute, app, template, reason }, 1);
+        self.add(Row { number, minute, app, template, reason }, (1, now));
     }
 
-    fn add(&self, row: Row, count: i32) {
+    fn add(&self, row: Row, count: (i32, Moment)) {
         let kept = self.unwritten.lock().add(row, count);
         if !kept {
-            self.lost.add(count.unsigned_abs().into(), &[]);
+            self.lost.add(count.0.unsigned_abs().into(), &[]);
         }
     }
 
@@ -117,14 +118,15 @@ impl RefusalLog {
             .bind(column(&rows, |(it, _)| it.app.as_str()))
             .bind(column(&rows, |(it, _)| it.template.as_str()))
             .bind(column(&rows, |(it, _)| it.reason.as_str()))
-            .bind(column(&rows, |(_, count)| *count));
+            .bind(column(&rows, |(_, it)| it.0))
+            .bind(column(&rows, |(_, it)| Ts(it.1)));
         match self.store.fetch(query).await {
             Ok(_) => {}
             // These were certainly not written, and they are what explains the outage afterwards.
             Err(Error::Down) => rows.into_iter().for_each(|(row, count)| self.add(row, count)),
             Err(error) => {
                 error.log("write the refusal history");
-                self.lost.add(rows.iter().map(|(_, it)| u64::from(it.unsigned_abs())).sum(), &[]);
+                self.lost.add(rows.iter().map(|(_, it)| u64::from(it.0.unsigned_abs())).sum(), &[]);
             }
         }
     }
@@ -142,9 +144,10 @@ mod tests {
             let (template, reason) = (String::new(), String::new());
             Row { number, minute, app: app.to_string(), template, reason }
         };
-        let flood = |app| (0..3000).filter(|it| unwritten.add(row(app, *it), 1)).count();
+        let at = Moment::from_millis;
+        let flood = |app| (0..3000).filter(|it| unwritten.add(row(app, *it), (1, at(1)))).count();
         assert_eq!([0, 1, 2, 3, 4, 5].map(flood), [1000, 1000, 1000, 1000, 1000, 0]);
-        assert!(unwritten.add(row(0, 0), 2));
-        assert_eq!(unwritten.counts[&row(0, 0)], 3);
+        assert!(unwritten.add(row(0, 0), (2, at(5))));
+        assert_eq!(unwritten.counts[&row(0, 0)], (3, at(5)));
     }
 }

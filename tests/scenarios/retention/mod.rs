@@ -117,7 +117,7 @@ async fn old_rows_go_and_opt_outs_complaints_consents_and_live_limits_stay() {
         FROM generate_series(1, 10000) AS n,
         LATERAL (SELECT now() - interval '1 day' * (29 + n % 2 * 2) AS at) AS age;
         INSERT INTO replies SELECT id, hash, hash, at, 'primary', '' FROM ages;
-        INSERT INTO refusals SELECT hash, at, 1, 'demo', 'promo', 'TEST' FROM ages;
+        INSERT INTO refusals SELECT hash, at, at, 1, 'demo', 'promo', 'TEST' FROM ages;
         INSERT INTO audit_log SELECT id, hash, 'TEST', 'admin', 'OK', '' FROM ages;
         INSERT INTO dead_letters SELECT id, NULL, at, 'record', 'open', 'TEST', 'test' FROM ages;
         INSERT INTO requests SELECT hash, '00000000-0000-0000-0000-000000000000', id FROM ages;

@@ -1,4 +1,5 @@
 use anyhow::ensure;
+use hongyan_core::redact::mask_numbers;
 use hongyan_proto::v1;
 use hongyan_proto::v1::consent_service_client::ConsentServiceClient;
 use hongyan_sheet::{Headings, Row, cell};
@@ -9,12 +10,13 @@ use super::import::{self, Input, all_done, time_in};
 use super::output::{self, Paging, time};
 use super::{Api, present, say, when};
 
-const COLUMNS: [Headings; 5] = [
+const COLUMNS: [Headings; 6] = [
     import::SOURCE,
     "evidence|proof|reference|证据|凭证",
     "time|date|give time|given at|consent time|consent date|时间|日期|同意时间|授权时间",
     "app|应用",
-    "withdrawn|撤回|已撤回",
+    "withdrawn|unsubscribed|opted out|opt out|撤回|已撤回|退订|已退订|是否退订",
+    "consent|consented|opt in|opted in|subscribed|同意|是否同意|是否订阅",
 ];
 
 #[derive(clap::Args)]
@@ -44,6 +46,9 @@ enum Command {
         input: Input,
         #[command(flatten)]
         details: Details,
+        /// None of the columns that are not read says whether the person agreed
+        #[arg(long)]
+        ignore_other_columns: bool,
     },
 }
 
@@ -80,8 +85,13 @@ impl Consents {
             Command::Record(one) => one.record(api, false).await,
             Command::Withdraw(one) => one.record(api, true).await,
             Command::History { number, paging } => history(api, number, paging).await,
-            Command::Import { input, details } => {
+            Command::Import { input, details, ignore_other_columns } => {
                 let sheet = input.open(&COLUMNS)?;
+                ensure!(
+                    ignore_other_columns || sheet.ignored().next().is_none(),
+                    "one of those could say that a person did not agree; head it \"consent\" or \
+                     \"withdrawn\", or else give --ignore-other-columns"
+                );
                 let given = [
                     ("source", details.source.is_some()),
                     ("evidence", details.evidence.is_some()),
@@ -93,7 +103,8 @@ impl Consents {
                 }
                 let names_apps = details.app.is_some() || sheet.has(3);
                 let send = async |consents| Ok(record(api, consents, names_apps).await?.errors);
-                import::run(api, sheet, |row| details.read(row), send).await
+                let has_consent_column = sheet.has(5);
+                import::run(api, sheet, |row| details.read(row, has_consent_column), send).await
             }
         }
     }
@@ -118,15 +129,20 @@ impl One {
 }
 
 impl Details {
-    fn read(&self, row: &Row) -> Result<v1::Consent, String> {
-        let [source, evidence, given, app, withdrawn] = std::array::from_fn(|it| row.get(it));
+    fn read(&self, row: &Row, has_consent_column: bool) -> Result<v1::Consent, String> {
+        let [source, evidence, given, app, withdrawn, agreed] =
+            std::array::from_fn(|it| row.get(it));
+        let agreed = match (agreed, has_consent_column) {
+            (None, true) => return Err("the row does not say whether the person agreed".into()),
+            _ => agreed.map(cell::yes_or_no).transpose()?.unwrap_or(true),
+        };
         let text = |cell: Option<&str>, default: &Option<String>| {
             cell.or(default.as_deref()).unwrap_or_default().to_owned()
         };
         Ok(v1::Consent {
             number: row.number()?.to_owned(),
             app: text(app, &self.app),
-            withdrawn: withdrawn.map(cell::yes_or_no).transpose()?.unwrap_or(false),
+            withdrawn: withdrawn.map(cell::yes_or_no).transpose()?.unwrap_or(false) || !agreed,
             source: text(source, &self.source),
             evidence: text(evidence, &self.evidence),
             // Dated today, an old consent would lift the opt-outs that have come since.
@@ -138,9 +154,13 @@ impl Details {
 
 async fn record(
     api: &Api,
-    consents: Vec<v1::Consent>,
+    mut consents: Vec<v1::Consent>,
     names_apps: bool,
 ) -> anyhow::Result<v1::RecordConsentsResponse> {
+    // A withdrawal with only a date must outweigh a consent of the same day.
+    for withdrawal in consents.iter_mut().filter(|it| it.withdrawn) {
+        withdrawal.give_time = withdrawal.give_time.map(when::end_if_whole_day);
+    }
     let request = v1::RecordConsentsRequest { consents };
     let as_admin = names_apps && present(&api.connection.admin_key).is_some();
     let request = if as_admin { api.as_admin(request) } else { api.as_app(request) };
@@ -156,7 +176,14 @@ async fn history(api: &Api, number: String, paging: Paging) -> anyhow::Result<()
     }
     let row = |it: v1::Consent| {
         let what = if it.withdrawn { "withdrawn" } else { "given" };
-        [time(it.give_time), it.app, what.into(), it.source, it.evidence, time(it.record_time)]
+        [
+            time(it.give_time),
+            it.app,
+            what.into(),
+            it.source,
+            mask_numbers(&it.evidence),
+            time(it.record_time),
+        ]
     };
     let header = ["TIME", "APP", "CONSENT", "SOURCE", "EVIDENCE", "RECORDED"];
     output::table(page.consents.into_iter().map(row), Some(header));

@@ -6,6 +6,7 @@ use std::io::Read;
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
+use hongyan_core::redact::mask_numbers;
 use hongyan_proto::{timestamp, v1};
 use hongyan_sheet::{Encoding, Headings, Row, Sheet, cell};
 use jiff::tz::TimeZone;
@@ -100,7 +101,7 @@ pub async fn run<T>(
             }
         }
         tally.refused += refused.len();
-        refused.iter().for_each(|(line, cause)| eprintln!("line {line}: {cause}"));
+        refused.iter().for_each(|(line, cause)| eprintln!("line {line}: {}", mask_numbers(cause)));
         if is_last {
             break unreadable.map_or(Ok(()), |error| Err(error.into()));
         }

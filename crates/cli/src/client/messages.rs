@@ -29,6 +29,15 @@ pub struct Content {
 pub struct Send {
     #[command(flatten)]
     content: Content,
+    /// The end user's address, for abuse rules
+    #[arg(long, value_name = "IP")]
+    client_ip: Option<String>,
+    /// The end user's device, for abuse rules
+    #[arg(long, value_name = "ID")]
+    device_id: Option<String>,
+    /// The end user has passed a captcha
+    #[arg(long)]
+    challenge_passed: bool,
     /// When to send: a time, or a delay such as 10m
     #[arg(long, value_name = "WHEN", value_parser = when::future)]
     at: Option<Timestamp>,
@@ -71,6 +80,9 @@ impl Send {
     pub async fn run(self, api: &Api) -> anyhow::Result<()> {
         let request = v1::SendMessageRequest {
             send_time: self.at,
+            client_ip: self.client_ip.unwrap_or_default(),
+            device_id: self.device_id.unwrap_or_default(),
+            challenge_passed: self.challenge_passed,
             ttl: self.ttl.map(|ttl| ttl.0.try_into()).transpose()?,
             ..self.content.request()?
         };

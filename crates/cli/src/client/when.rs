@@ -1,7 +1,7 @@
 //! Times as people type them. One with no offset is in this machine's zone.
 
 use hongyan_core::{Moment, Period};
-use hongyan_proto::timestamp;
+use hongyan_proto::{moment, timestamp};
 use hongyan_runtime::wall_clock;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
@@ -15,6 +15,15 @@ pub fn past(text: &str) -> Result<Timestamp, String> {
 /// A time, or a length of time that is counted on from now.
 pub fn future(text: &str) -> Result<Timestamp, String> {
     parse(text, |period| wall_clock() + period.0)
+}
+
+/// Takes a past midnight for a date with no time, and gives the last moment of that day so far.
+pub fn end_if_whole_day(at: Timestamp) -> Timestamp {
+    let (zone, now) = (TimeZone::system(), wall_clock());
+    let local = zone.to_datetime(moment(&at).timestamp());
+    let end = zone.to_timestamp(local.end_of_day()).ok().map(Moment::from);
+    let end = end.filter(|_| local == local.start_of_day() && moment(&at) <= now);
+    end.map_or(at, |end| timestamp(end.min(now)))
 }
 
 fn parse(text: &str, relative: impl Fn(Period) -> Moment) -> Result<Timestamp, String> {

@@ -42,12 +42,10 @@ impl Why {
 
 /// A line for the facts, then one for the explanation and one for the next step.
 fn rows(entry: &HistoryEntry) -> Vec<[String; 3]> {
-    let mut when = time(entry.time);
+    let when = time(entry.time);
     let what = match entry.kind() {
         HistoryKind::State => last_word(entry.state().as_str_name()),
         kind @ (HistoryKind::Refusal | HistoryKind::Flag) => {
-            // Only the minute is known.
-            when = when.replacen(":00 ", ":-- ", 1);
             format!("{} x{}", last_word(kind.as_str_name()), entry.count)
         }
         kind => last_word(kind.as_str_name()),

@@ -102,6 +102,10 @@ impl AbuseRule {
         if self.count.is_some() == self.numbers.is_some() {
             return Some("give `count` for sends or `numbers` for different numbers".into());
         }
+        // Sends are counted before the number's own limits, so one number could use up its range.
+        if self.per == Per::Range && self.count.is_some() {
+            return Some("a range counts different numbers: give `numbers`, not `count`".into());
+        }
         if !(1..=LARGEST_COUNT).contains(&self.limit()) {
             return Some(format!("the limit must be from 1 to {LARGEST_COUNT}"));
         }

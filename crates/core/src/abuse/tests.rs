@@ -60,7 +60,7 @@ fn a_rule_passes_over_what_it_does_not_list_or_cannot_tell() {
 #[test]
 fn sources_come_before_ranges_challenges_before_refusals_and_short_windows_first() {
     let catalog = Catalog::parse(
-        "abuse.a = { per = 'range', count = 1, window = '1s' }
+        "abuse.a = { per = 'range', numbers = 1, window = '1s' }
          abuse.b = { per = 'ip', count = 1, window = '1d' }
          abuse.c = { per = 'ip', count = 1, window = '1m' }
          abuse.d = { per = 'ip', count = 1, window = '1h', action = 'challenge' }",
@@ -77,7 +77,8 @@ fn a_mistake_in_a_rule_is_reported_with_its_cause() {
         ("per = 'ip', window = '1h', numbers = 0", "must be from 1 to 10000"),
         ("per = 'ip', window = '0s', count = 1", "`window` must be at least 1s"),
         ("per = 'ip', window = '1h', count = 1, range_digits = 2", "needs `per = \"range\"`"),
-        ("per = 'range', window = '1h', count = 1, range_digits = 9", "must be from 1 to 8"),
+        ("per = 'range', window = '1h', numbers = 1, range_digits = 9", "must be from 1 to 8"),
+        ("per = 'range', window = '1h', count = 1", "a range counts different numbers"),
         ("per = 'ip', window = '1h', count = 1, apps = ['b']", "abuse.x.apps: there is no \"b\""),
     ] {
         let problems = Catalog::parse(&format!("abuse.x = {{ {keys} }}")).unwrap().problems();

@@ -68,6 +68,19 @@ impl Block {
         self.expires_at.is_some_and(|end| end <= now)
     }
 
+    /// Two entries on one list become one, with both scopes and the later end. This says whether
+    /// that would stop some category for longer than either of them asks.
+    pub fn clashes_with(&self, other: &Self, now: Moment) -> bool {
+        let end = |it: &Self| it.expires_at.map_or(i64::MAX, Moment::millis);
+        let stretches = |short: &Self, long: &Self| {
+            end(short) < end(long)
+                && short.categories.iter().any(|it| !long.categories.contains(it))
+        };
+        self.list == other.list
+            && !other.has_expired(now)
+            && (stretches(self, other) || stretches(other, self))
+    }
+
     fn is_lifted_by(&self, consented_at: Moment) -> bool {
         self.list == List::OptOut && consented_at >= self.created_at + COOLING_OFF
     }

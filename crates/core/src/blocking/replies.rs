@@ -5,10 +5,10 @@ use unicode_normalization::UnicodeNormalization;
 /// How the source of such an opt-out starts. The account follows.
 pub const LEARNT_FROM_REPLY: &str = "reply:";
 
-const KEYWORDS: &str = "R T N TD TT QX 0000 退订 退訂 拒收 取消订阅 取消訂閱 \
+const KEYWORDS: &str = "R T N TD TT QX 0000 退订 退訂 退定 拒收 取消订阅 取消訂閱 \
                         STOP STOPALL UNSUBSCRIBE UNSUB CANCEL END QUIT OPTOUT REVOKE";
 /// These may stand around a keyword, as when the message's own instruction is sent back.
-const FILLERS: &str = "请 請 回 回复 回覆 我要 短信 谢谢 謝謝 PLEASE PLS THANKS";
+const FILLERS: &str = "请 請 回 回复 回覆 我要 短信 了 吧 谢谢 謝謝 PLEASE PLS THANKS";
 
 /// Whether a reply is one or more keywords and nothing else of substance. Case, width, spaces and
 /// punctuation do not count.

@@ -58,6 +58,8 @@ fn replies_are_told_apart() {
         "退 订！",
         "拒收",
         "TD退订",
+        "退定",
+        "退订了",
         "退订td",
         "回T退订",
         "STOP",

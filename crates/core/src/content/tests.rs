@@ -72,6 +72,8 @@ fn a_link_needs_the_templates_leave() {
         "example。com",
         "exam.c\u{200b}om",
         "go.li/x",
+        "go.li?x=1",
+        "商城.com",
         "192.0.2.1:8080",
     ] {
         assert_eq!(
@@ -80,8 +82,18 @@ fn a_link_needs_the_templates_leave() {
             "{link}"
         );
     }
-    for text in ["3.5kg", "Mr.Li", "2026.12.25", "12:30", "v1.2.3.4", "No.5", "已发货。coming soon"]
-    {
+    for text in [
+        "3.5kg",
+        "Mr.Li",
+        "Chen.Wang",
+        "Acme.Co",
+        "iPhone15。App专享",
+        "2026.12.25",
+        "12:30",
+        "v1.2.3.4",
+        "No.5",
+        "已发货。coming soon",
+    ] {
         assert_eq!(with(&[("text", text)]), "", "{text}");
     }
 }

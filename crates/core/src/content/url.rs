@@ -10,10 +10,11 @@ static LINK: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let pattern = r"(?x)
         [a-z]://
       | (?-u:\b) www\.[a-z0-9]
-      | [a-z0-9]\.[a-z]{2,}/
+      | [\p{L}0-9]\.[a-z]{2,}(/|\?[a-z0-9]+=)
+      | [\p{L}0-9][.。](com|net|cn) (?-u:\b)
       | (?-u:\b) [0-9]{1,3} (\.[0-9]{1,3}){3} (/|:[0-9])
-      | [a-z0-9]\. (com|net|org|cn|hk|tw|io|co|cc|me|ly|tv|info|biz|top|xyz|vip|app|site|shop
-                   |club|link|online|store|wang|ltd|fun|icu|pw|tk) (?-u:\b)";
+      | [a-z0-9]\. (org|hk|tw|io|cc|me|ly|tv|info|biz|top|xyz|vip|app|site|shop
+                   |club|link|online|store|fun|icu|pw|tk) (?-u:\b)";
     Regex::new(pattern).ok()
 });
 
@@ -24,7 +25,7 @@ pub(super) fn is_in(value: &str) -> bool {
     }
     let is_invisible =
         |c: &char| matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}');
-    let visible = value.nfkc().filter(|c| !is_invisible(c)).flat_map(char::to_lowercase);
-    let plain: String = visible.map(|c| if c == '。' { '.' } else { c }).collect();
+    let plain: String =
+        value.nfkc().filter(|c| !is_invisible(c)).flat_map(char::to_lowercase).collect();
     LINK.as_ref().is_some_and(|link| link.is_match(&plain))
 }

@@ -77,6 +77,13 @@ impl Hours {
 }
 
 impl Catalog {
+    /// Whether it has a route, and every channel on that is closed to it.
+    pub fn is_outside_hours(&self, traffic: Traffic<'_>, now: Moment) -> bool {
+        let is_closed = |channel: &&str| self.open_until(channel, traffic, now).is_none();
+        traffic.template.category == Category::Marketing
+            && self.route(traffic).is_some_and(|choice| choice.channels.iter().all(is_closed))
+    }
+
     /// Until when a channel's hours let it take this traffic, if they do now.
     pub fn open_until(&self, channel: &str, traffic: Traffic<'_>, now: Moment) -> Option<Moment> {
         if traffic.template.category != Category::Marketing {

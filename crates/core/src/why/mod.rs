@@ -3,14 +3,11 @@
 mod message;
 mod reasons;
 
-use std::time::Duration;
-
 pub use message::Story;
 
 use crate::lifecycle::State;
 use crate::{MessageId, Moment};
 
-const MINUTE: Duration = Duration::from_secs(60);
 /// A run of digits this long may be a login code, or part of a number.
 const TELLING_DIGITS: usize = 4;
 
@@ -46,11 +43,6 @@ pub struct Entry {
     pub count: u32,
 }
 
-/// The start of the minute that refusals made at `moment` are counted in.
-pub fn minute_of(moment: Moment) -> Moment {
-    moment - Duration::from_millis(moment.millis().rem_euclid(60_000).unsigned_abs())
-}
-
 /// What is counted among the refusals for a send that `rule` only reported.
 pub fn reported_by(rule: &str) -> String {
     format!("ABUSE_REPORTED:{rule}")
@@ -74,16 +66,15 @@ impl Entry {
         }
     }
 
-    /// They are placed last in their minute, so that they follow the send that caused a cooldown.
-    pub fn refusals(minute: Moment, app: &str, template: &str, reason: &str, count: u32) -> Self {
+    /// A minute's refusals for one reason, `at` the time of the last.
+    pub fn refusals(at: Moment, app: &str, template: &str, reason: &str, count: u32) -> Self {
         let entry = match reason.split_once(':') {
             Some((reason, rule)) => {
-                Self { detail: format!("rule {rule}"), ..Self::new(Kind::Flag, minute, reason) }
+                Self { detail: format!("rule {rule}"), ..Self::new(Kind::Flag, at, reason) }
             }
-            None => Self::new(Kind::Refusal, minute, reason),
+            None => Self::new(Kind::Refusal, at, reason),
         };
-        let place = minute + MINUTE - Duration::from_millis(1);
-        Self { place, app: app.to_owned(), template: template.to_owned(), count, ..entry }
+        Self { app: app.to_owned(), template: template.to_owned(), count, ..entry }
     }
 
     pub fn reply(at: Moment, account: &str, text: &str) -> Self {

@@ -40,7 +40,7 @@ fn reasons(entries: Vec<Entry>) -> Vec<String> {
 #[test]
 fn nothing_comes_before_its_cause_though_its_time_is_coarse_or_wrong() {
     for vendors_clock in [-28_800, 12, 28_800] {
-        let mut entries = vec![Entry::refusals(minute_of(at(20)), "a", "t", "PHONE_COOLDOWN", 2)];
+        let mut entries = vec![Entry::refusals(at(20), "a", "t", "PHONE_COOLDOWN", 2)];
         entries.extend(told(Category::Verification, &receipted("MK:0001", vendors_clock), 12));
         assert_eq!(reasons(entries), ["QUEUED", "ACCEPTED", "NO_SUCH_NUMBER", "PHONE_COOLDOWN"]);
     }

@@ -64,7 +64,7 @@ impl Desk {
             }
         }
         let candidates = self.screen(&snapshot, orders, candidates, outcomes).await?;
-        let granted = self.reserve(&snapshot, candidates, now, outcomes).await?;
+        let granted = self.reserve(&snapshot, candidates, outcomes).await?;
         self.commit(granted, now, outcomes).await?;
 
         // Whatever is left lost the race for its request id to a copy, here or at another gateway.
@@ -154,6 +154,8 @@ impl Desk {
             replay_of: order.replay_of,
             progress: order.progress.clone(),
             send_at,
+            goes_later: send_at > now + CLOCK_SLACK
+                || snapshot.catalog.is_outside_hours(traffic, now),
             expires_at: send_at + order.ttl.unwrap_or_else(|| template.ttl()),
             due_at: if kafka_goes_first { now + self.sweep_delay } else { send_at },
         })
@@ -163,14 +165,12 @@ impl Desk {
         &self,
         snapshot: &Snapshot,
         candidates: Vec<Candidate<'a>>,
-        now: Moment,
         outcomes: &mut [Option<Outcome>],
     ) -> Result<Vec<Candidate<'a>>, Refusal> {
         let mut batch = Batch::default();
         for (_, new) in &candidates {
-            // A scheduled send meets its number's rules when its time comes, at the handset guard.
-            let scheduled = new.send_at > now + CLOCK_SLACK;
-            let checks = if scheduled { Vec::new() } else { snapshot.rules.checks(new.subject) };
+            let checks =
+                if new.goes_later { Vec::new() } else { snapshot.rules.checks(new.subject) };
             let allowance = snapshot.catalog.allowance_of(new.subject.app);
             let (key, checks) = match checks.is_empty() {
                 true => (new.request_hash, vec![once_only()]),

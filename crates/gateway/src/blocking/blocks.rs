@@ -1,3 +1,4 @@
+use std::collections::HashMap;
 use std::time::Duration;
 
 use hongyan_core::blocking::{Block, List};
@@ -22,8 +23,26 @@ impl BlocklistService for Gateway {
             let request = self.for_admin(request).await?;
             let ttl = self.store.snapshot().catalog.policy.carrier_block_ttl.0;
             let (mut errors, now) = (Errors::default(), self.store.now());
-            let (_, entries) = errors.sift(request.blocks, |it| entry(&it, ttl, now))?;
-            self.store.add_blocks(&entries).await?;
+            let (places, entries) = errors.sift(request.blocks, |it| entry(&it, ttl, now))?;
+            let keyring = self.store.keyring();
+            let of: Vec<_> =
+                entries.iter().map(|it| (keyring.hash_number(&it.number), "")).collect();
+            let standings = self.store.standings(&of).await?.into_iter();
+            let mut known: HashMap<_, _> = of.iter().map(|it| it.0).zip(standings).collect();
+            let mut added = Vec::new();
+            for ((place, entry), (number, _)) in places.into_iter().zip(entries).zip(of) {
+                let blocks = &mut known.entry(number).or_default().blocks;
+                if blocks.iter().any(|old| entry.block.clashes_with(old, now)) {
+                    let message = "the number is on this list with other categories and another \
+                                   end; remove that entry first, or use another list";
+                    errors
+                        .add(place, Refusal::new(RefusalKind::Conflict, "BLOCK_CLASHES", message));
+                } else {
+                    blocks.push(entry.block.clone());
+                    added.push(entry);
+                }
+            }
+            self.store.add_blocks(&added).await?;
             Ok(v1::AddBlocksResponse { errors: errors.0 })
         })
         .await

@@ -1,19 +1,21 @@
+use hongyan_core::PhoneNumber;
+use hongyan_core::blocking::Standing;
+use hongyan_core::cost::Budgets;
 use hongyan_core::routing::{Choice, Country, Traffic};
-use hongyan_core::template::Params;
-use hongyan_core::{PhoneNumber, Refusal};
+use hongyan_core::template::{Params, Template};
 use hongyan_proto::v1;
 
-use super::{Channels, app_and_template};
+use super::Channels;
 
 impl Channels {
     pub(super) fn explain(
         &self,
-        app: &str,
+        (app, template): (&str, &Template),
         template_name: &str,
         to: &PhoneNumber,
-    ) -> Result<v1::ExplainRouteResponse, Refusal> {
+        (standing, budgets): (&Standing, &Budgets),
+    ) -> v1::ExplainRouteResponse {
         let catalog = &self.snapshot.catalog;
-        let (app, template) = app_and_template(&self.snapshot, app, template_name)?;
         let traffic = Traffic { app, template_name, template, to: Some(to) };
         let passed_routes = catalog.try_routes(traffic).map_while(|(route, choice)| {
             Some(v1::PassedRoute { name: route.name.clone(), key: choice.err()?.into() })
@@ -26,22 +28,27 @@ impl Channels {
             reason: catalog.why_unrouted(traffic).into(),
             ..Default::default()
         };
-        if let Err(refusal) = catalog.vet(traffic, &Params::new()) {
-            return Ok(v1::ExplainRouteResponse { reason: refusal.reason.into(), ..unrouted });
+        let (category, now) = (template.category, self.now);
+        let allowed = (catalog.vet(traffic, &Params::new()))
+            .and_then(|()| budgets.admit(app, category, now, now))
+            .and_then(|()| standing.bar(category, now).map_or(Ok(()), |bar| Err(bar.into())));
+        if let Err(refusal) = allowed {
+            return v1::ExplainRouteResponse { reason: refusal.reason.into(), ..unrouted };
         }
-        let Some(choice) = catalog.route(traffic) else { return Ok(unrouted) };
+        let Some(choice) = catalog.route(traffic) else { return unrouted };
 
         let channels = self.route_channels(&choice, traffic);
         let all_skipped = channels.iter().all(|channel| !channel.skipped.is_empty());
         let paused = self.snapshot.pauses.holding(app, template_name);
-        let reason = paused.or(all_skipped.then_some("NO_CHANNEL_AVAILABLE"));
-        Ok(v1::ExplainRouteResponse {
+        let closed = catalog.is_outside_hours(traffic, now).then_some("OUTSIDE_HOURS");
+        let reason = paused.or(closed).or(all_skipped.then_some("NO_CHANNEL_AVAILABLE"));
+        v1::ExplainRouteResponse {
             route: choice.route.name.clone(),
             strategy: choice.route.strategy.as_str().into(),
             channels,
             reason: reason.unwrap_or_default().into(),
             ..unrouted
-        })
+        }
     }
 
     /// Those in use, best first, and then those that are skipped.

@@ -41,7 +41,12 @@ impl RoutingService for Gateway {
         answer(async {
             let request = self.for_admin(request).await?;
             let to = parse_number("to", &request.to)?;
-            Channels::read(&self.store).await?.explain(&request.app, &request.template, &to)
+            let channels = Channels::read(&self.store).await?;
+            let sender = app_and_template(&channels.snapshot, &request.app, &request.template)?;
+            let of = [(self.store.keyring().hash_number(&to), sender.0)];
+            let standing = self.store.standings(&of).await?.pop().unwrap_or_default();
+            let budgets = self.store.budgets(&channels.snapshot.catalog).await?;
+            Ok(channels.explain(sender, &request.template, &to, (&standing, &budgets)))
         })
         .await
     }
