@@ -6,6 +6,7 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 # RELEASE=1 gives optimised binaries to `run` and `up`.
 CARGO_FLAGS = --locked $(if $(RELEASE),--release)
 BINARIES = $(TARGET)/$(if $(RELEASE),release,debug)
+PYTHON := tests/interop examples/python/send.py
 
 .PHONY: help run build test interop lint up down chaos bench
 
@@ -27,18 +28,21 @@ test: build ## Run the Rust tests against real PostgreSQL, Redis and Kafka
 	RUST_TEST_THREADS=3 deploy/local/with-servers.sh cargo test --locked --workspace --no-fail-fast $(ARGS)
 
 interop: build ## Run the tests that need other toolchains
-	@$(NEED) postgres redis kafka curl ps grpcurl python node
+	@$(NEED) postgres redis kafka curl ps grpcurl python node go buf jdk maven
 	BINARIES=$(BINARIES) $(TOOL) pytest -q -p no:cacheprovider tests/interop
 
 lint: ## Check format and run the linters
-	@$(NEED) rust rust-linters librdkafka-deps buf shellcheck python
+	@$(NEED) rust rust-linters librdkafka-deps buf shellcheck python go
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
 	$(TOOL) buf lint
 	$(TOOL) buf format --diff --exit-code
-	shellcheck --external-sources .ci/run deploy/local/*.sh
-	$(TOOL) ruff check --no-cache tests/interop
-	$(TOOL) ruff format --no-cache --check tests/interop
+	shellcheck --external-sources .ci/run deploy/local/*.sh examples/python/*.sh
+	$(TOOL) ruff check --no-cache --config tests/interop/ruff.toml $(PYTHON)
+	$(TOOL) ruff format --no-cache --config tests/interop/ruff.toml --check $(PYTHON)
+	$(TOOL) examples/python/generate.sh
+	cd examples/python && ../../$(TOOL) mypy send.py
+	cd examples/go && ../../$(TOOL) buf generate && go vet ./... && ! gofmt -l main.go | grep .
 
 up: build ## Start the whole cluster on loopback, in the background
 	@$(NEED) postgres redis kafka curl ps
@@ -54,6 +58,6 @@ chaos: build ## Send under faults and check the promises (SEED, MESSAGES, FAULTS
 		$(if $(SEED),--seed $(SEED)) $(if $(MESSAGES),--messages $(MESSAGES)) $(if $(FAULTS),--faults $(FAULTS))
 
 bench: RELEASE := 1
-bench: build ## Measure pacing and priority behind a backlog
+bench: build ## Measure pacing behind a backlog, and loading lists (PARTS)
 	@$(NEED) postgres redis kafka ps
-	$(TOOL) $(BINARIES)/hongyan-bench
+	$(TOOL) $(BINARIES)/hongyan-bench $(PARTS)

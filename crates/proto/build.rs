@@ -10,7 +10,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(out.join("public.binpb"), public.encode_file_descriptor_set())?;
     for package in [public, compile("hongyan/internal/v1")?] {
-        tonic_prost_build::configure().btree_map(".").compile_fds(package.file_descriptor_set())?;
+        let mut config = tonic_prost_build::Config::new();
+        config.enable_type_names().btree_map(["."]);
+        tonic_prost_build::configure()
+            .compile_fds_with_config(package.file_descriptor_set(), config)?;
     }
     Ok(())
 }

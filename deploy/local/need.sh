@@ -55,10 +55,13 @@ need() {
             fi ;;
         postgres) has initdb || system_package postgresql postgresql-server postgresql ;;
         redis) has redis-server || system_package redis-server redis redis ;;
+        jdk) has javac || system_package default-jdk-headless java-latest-openjdk-devel openjdk ;;
+        maven) has mvn || system_package maven maven maven ;;
+        go) has go || system_package golang-go golang go ;;
         kafka)
             has java || system_package default-jre-headless java-latest-openjdk-headless openjdk
             if [ ! -d "$KAFKA_JARS" ]; then
-                has mvn || system_package maven maven maven
+                need maven
                 echo "Fetching Apache Kafka with Maven into $KAFKA_JARS"
                 mvn -q -B -f "$LOCAL/kafka-pom.xml" dependency:copy-dependencies \
                     -DoutputDirectory="$KAFKA_JARS.partial"

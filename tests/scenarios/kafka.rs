@@ -31,8 +31,19 @@ fn group(sms: &Platform, topic: &str) -> (BaseConsumer, TopicPartitionList) {
 
 /// The topic, key and payload of every record.
 pub fn records(sms: &Platform) -> Vec<(String, Vec<u8>, Vec<u8>)> {
+    records_in(sms, topics(sms))
+}
+
+pub fn events(sms: &Platform) -> Vec<(String, Vec<u8>, Vec<u8>)> {
+    records_in(sms, [format!("{}.events", sms.setting("kafka_topic_prefix"))])
+}
+
+fn records_in<const N: usize>(
+    sms: &Platform,
+    topics: [String; N],
+) -> Vec<(String, Vec<u8>, Vec<u8>)> {
     let mut records = Vec::new();
-    for topic in topics(sms) {
+    for topic in topics {
         let (consumer, starts) = group(sms, &topic);
         consumer.assign(&starts).unwrap();
         let count = (0..2)

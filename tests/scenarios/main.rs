@@ -7,6 +7,7 @@ mod access;
 mod audit;
 mod blocking;
 mod budgets;
+mod campaigns;
 mod catalog;
 mod chaos;
 mod cli;
@@ -17,7 +18,9 @@ mod counters;
 mod dead_letters;
 mod doubt;
 mod erasure;
+mod events;
 mod hours;
+mod http;
 mod imports;
 mod kafka;
 mod levers;
@@ -37,6 +40,9 @@ mod sending;
 mod shutdown;
 mod sieves;
 mod startup;
+mod tls;
+mod verification;
+mod webhooks;
 mod why;
 
 use hongyan_proto::v1;
@@ -49,6 +55,11 @@ fn refusal(error: &v1::Error) -> (tonic::Code, &str) {
 /// Each attempt's channel and outcome.
 fn attempts(message: &v1::Message) -> Vec<String> {
     message.attempts.iter().map(|it| format!("{} {}", it.channel, it.outcome)).collect()
+}
+
+/// A call's answer, or its refusal.
+fn answer<T>(result: tonic::Result<tonic::Response<T>>) -> Result<T, v1::Error> {
+    result.map(tonic::Response::into_inner).map_err(|status| hongyan_proto::error_of(&status))
 }
 
 fn seconds(count: i64) -> Option<prost_types::Duration> {

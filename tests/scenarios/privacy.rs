@@ -8,7 +8,8 @@ use crate::receipts::push;
 use crate::{in_seconds, kafka};
 
 /// Long enough that no id or time holds one by chance.
-const NUMBERS: [&str; 4] = ["15907314268", "15962840173", "15948207561", "15973195046"];
+const NUMBERS: [&str; 6] =
+    ["15907314268", "15962840173", "15948207561", "15973195046", "15920468137", "15986031724"];
 const CODE: &str = "7391846205";
 
 #[tokio::test]
@@ -31,6 +32,11 @@ async fn no_number_code_or_key_is_readable_in_any_store_log_or_metric() {
     sms.api.send_until(secret(code(NUMBERS[3])), MessageState::Failed).await;
     push(&sms, "primary", json!({"unreadable": [NUMBERS[0], CODE]})).await;
     eventually(async || crate::dead_letters::open(&sms).await.len(), |count| *count == 1).await;
+    sms.vendors.fault("primary", json!({})).await;
+    let (_, made) =
+        crate::verification::start_with(&sms, NUMBERS[4], |it| it.code_length = 10).await;
+    let list = format!("phone,order_id\n{0},{CODE}\n{0},{CODE}\n{0}9,{CODE}", NUMBERS[5]);
+    crate::campaigns::create(&sms, &list, "order_shipped").await;
 
     let dump = Command::new("pg_dump").arg(sms.setting("database_url")).output().await.unwrap();
     let mut places = vec![("the database".to_owned(), crate::cli::succeeds(dump).into_bytes())];
@@ -40,9 +46,10 @@ async fn no_number_code_or_key_is_readable_in_any_store_log_or_metric() {
             redis_command(&shared_redis(), &format!("GET {key}")).await.unwrap();
         places.push(("Redis".into(), [key.into_bytes(), value.unwrap_or_default()].concat()));
     }
-    let records = eventually(async || kafka::records(&sms), |records| records.len() == 3).await;
-    places
-        .extend(records.into_iter().map(|(topic, key, payload)| (topic, [key, payload].concat())));
+    let records = eventually(async || kafka::records(&sms), |records| records.len() == 4).await;
+    let events = eventually(async || kafka::events(&sms), |events| events.len() == 4).await;
+    let records = records.into_iter().chain(events);
+    places.extend(records.map(|(topic, key, payload)| (topic, [key, payload].concat())));
     for process in &sms.processes {
         let metrics = process.get("metrics").await.unwrap_or_default();
         places.push((process.name.clone(), (process.log() + &metrics).into_bytes()));
@@ -51,7 +58,7 @@ async fn no_number_code_or_key_is_readable_in_any_store_log_or_metric() {
     let keys = ["api_key", "admin_key", "master_key"].map(|name| sms.setting(name));
     for (place, bytes) in places {
         let text = String::from_utf8_lossy(&bytes);
-        for secret in NUMBERS.into_iter().chain(keys).chain([CODE, "primary-key_secret"]) {
+        for secret in NUMBERS.into_iter().chain(keys).chain([CODE, &made, "primary-key_secret"]) {
             assert!(
                 !text.contains(secret) && !text.contains(&hex::encode(secret)),
                 "{secret} is in {place}"

@@ -7,7 +7,7 @@ use tokio::process::Command;
 use crate::cli::{fails, succeeds};
 
 /// Makes an authority, `ca.crt`, and has it sign `tls.crt` for loopback.
-async fn make_certificates(folder: &Path) {
+pub async fn make_certificates(folder: &Path) {
     let new = "req -x509 -newkey rsa:2048 -nodes -days 2";
     for arguments in [
         format!("{new} -subj /CN=authority -keyout ca.key -out ca.crt"),

@@ -2,13 +2,16 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use hongyan_proto::error_of;
 use hongyan_proto::v1::admin_service_client::AdminServiceClient;
+use hongyan_proto::v1::campaign_service_client::CampaignServiceClient;
 use hongyan_proto::v1::cost_service_client::CostServiceClient;
 use hongyan_proto::v1::dead_letter_service_client::DeadLetterServiceClient;
+use hongyan_proto::v1::event_service_client::EventServiceClient;
 use hongyan_proto::v1::history_service_client::HistoryServiceClient;
 use hongyan_proto::v1::message_service_client::MessageServiceClient;
 use hongyan_proto::v1::privacy_service_client::PrivacyServiceClient;
 use hongyan_proto::v1::reply_service_client::ReplyServiceClient;
 use hongyan_proto::v1::routing_service_client::RoutingServiceClient;
+use hongyan_proto::v1::verification_service_client::VerificationServiceClient;
 use hongyan_proto::v1::{self, Message, MessageState, SendMessageRequest};
 use tonic::service::Interceptor;
 use tonic::service::interceptor::InterceptedService;
@@ -104,6 +107,18 @@ impl Api {
 
     pub fn history(&self) -> HistoryServiceClient<Keyed> {
         HistoryServiceClient::with_interceptor(self.channel.clone(), self.key.clone())
+    }
+
+    pub fn events(&self) -> EventServiceClient<Keyed> {
+        EventServiceClient::with_interceptor(self.channel.clone(), self.key.clone())
+    }
+
+    pub fn verifications(&self) -> VerificationServiceClient<Keyed> {
+        VerificationServiceClient::with_interceptor(self.channel.clone(), self.key.clone())
+    }
+
+    pub fn campaigns(&self) -> CampaignServiceClient<Keyed> {
+        CampaignServiceClient::with_interceptor(self.channel.clone(), self.key.clone())
     }
 
     pub async fn channel_status(&self, name: &str) -> v1::ChannelStatus {

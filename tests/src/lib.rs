@@ -7,6 +7,7 @@
 mod api;
 pub mod chaos;
 mod consent;
+mod follower;
 mod platform;
 mod ports;
 mod process;
@@ -19,9 +20,10 @@ use std::time::Duration;
 
 pub use api::{Api, code, notice, promo, unique_number};
 pub use consent::consent;
+pub use follower::{Follower, message_of};
 pub use platform::{Builder, DEMO_CATALOG, Platform, laid_over};
 pub use ports::free_ports;
-pub use process::{Process, binary};
+pub use process::{Process, binary, peak_memory};
 pub use proxy::Proxy;
 use tokio::time::{Instant, sleep};
 pub use vendors::{Delivery, Vendors};

@@ -231,8 +231,13 @@ impl Platform {
 
     /// Runs the `hongyan` command against it.
     pub async fn cli(&self, arguments: &[&str]) -> Output {
+        self.command(arguments).output().await.unwrap()
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> tokio::process::Command {
         let mut command = tokio::process::Command::new(binary("hongyan"));
         command.args(arguments).envs(&self.variables).current_dir(self.folder.path());
-        command.output().await.unwrap()
+        command.kill_on_drop(true);
+        command
     }
 }

@@ -19,6 +19,13 @@ pub fn binary(name: &str) -> PathBuf {
     found.unwrap_or_else(|| panic!("{name} has not been built; use `make test`"))
 }
 
+/// The most memory that a running process has held, in MB. Only Linux says.
+pub fn peak_memory(pid: u32) -> Option<i64> {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    Some(line.split_whitespace().next()?.parse::<i64>().ok()? * 1024 / 1_000_000)
+}
+
 /// How to tell that a process has started.
 pub(crate) enum Ready {
     Port(u16),
@@ -141,6 +148,15 @@ impl Process {
 
     pub fn log(&self) -> String {
         fs::read_to_string(&self.log).unwrap_or_default()
+    }
+
+    pub fn http_address(&self) -> &str {
+        &self.variables["HONGYAN_HTTP_LISTEN"]
+    }
+
+    /// The most memory that it has held, in MB.
+    pub fn peak_memory(&self) -> Option<i64> {
+        peak_memory(self.pid()?.as_raw().unsigned_abs())
     }
 
     /// The body of one of its health routes, if that answers with success.

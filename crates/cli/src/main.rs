@@ -52,6 +52,12 @@ enum Command {
     List(Remote<messages::List>),
     /// Cancel a message that is still queued
     Cancel(Remote<messages::Id>),
+    /// Send a code that Hongyan makes, and check it
+    Verify(Remote<client::verify::Verify>),
+    /// Send a template to a CSV or xlsx list
+    Campaign(Remote<client::campaigns::Campaigns>),
+    /// Follow how messages end and what handsets reply
+    Events(Remote<client::events::Events>),
     /// Explain what happened to a number's messages, and what to do next
     Why(Remote<client::why::Why>),
     /// List what handsets have sent back, newest first
@@ -97,6 +103,9 @@ async fn main() -> ExitCode {
         Command::Get(it) => it.connection.run(async |api| it.command.get(api).await).await,
         Command::List(it) => it.connection.run(async |api| it.command.run(api).await).await,
         Command::Cancel(it) => it.connection.run(async |api| it.command.cancel(api).await).await,
+        Command::Verify(it) => it.connection.run(async |api| it.command.run(api).await).await,
+        Command::Campaign(it) => it.connection.run(async |api| it.command.run(api).await).await,
+        Command::Events(it) => it.connection.run(async |api| it.command.run(api).await).await,
         Command::Why(it) => it.connection.run(async |api| it.command.run(api).await).await,
         Command::Replies(it) => it.connection.run(async |api| it.command.run(api).await).await,
         Command::Block(it) => it.connection.run(async |api| it.command.run(api).await).await,

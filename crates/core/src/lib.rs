@@ -3,6 +3,7 @@
 pub mod abuse;
 pub mod blocking;
 pub mod breaker;
+pub mod campaign;
 pub mod carrier_codes;
 pub mod catalog;
 mod category;
@@ -22,6 +23,8 @@ pub mod routing;
 pub mod segments;
 pub mod template;
 mod time;
+pub mod verification;
+pub mod webhook;
 pub mod why;
 
 pub use category::Category;

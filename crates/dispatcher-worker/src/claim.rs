@@ -10,7 +10,7 @@ use hongyan_core::limits::Check;
 use hongyan_core::mapping::Wording;
 use hongyan_core::template::Params;
 use hongyan_core::{Moment, PhoneNumber, routing};
-use hongyan_store::{Message, PauseKind, Snapshot};
+use hongyan_store::{CampaignState, Message, PauseKind, Snapshot};
 use hongyan_vendors::Adapter;
 
 use crate::Worker;
@@ -144,6 +144,18 @@ impl Worker {
         if let Some(bar) = message.standing.bar(message.category, now) {
             message.progress.end(Ending::Blocked(bar.reason().into()));
             return None;
+        }
+        if let Some(campaign) = message.progress.campaign {
+            match snapshot.stopped_campaigns.get(&campaign) {
+                Some(CampaignState::Cancelled) => {
+                    message.progress.end(Ending::Cancelled);
+                    return None;
+                }
+                Some(_) => {
+                    return park(snapshot, message, "CAMPAIGN_PAUSED", Gate::Campaign(campaign));
+                }
+                None => {}
+            }
         }
         let pause = snapshot.pauses.holding(&message.app, &message.template);
         if let Some(reason) = pause.filter(|_| message.progress.test_of.is_none()) {

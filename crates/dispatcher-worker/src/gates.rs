@@ -8,6 +8,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
 use hongyan_core::Category;
+use hongyan_core::campaign::CampaignId;
 use hongyan_core::routing::Country;
 use hongyan_store::{Lane, Message, Snapshot};
 use tokio::time::Instant;
@@ -27,6 +28,8 @@ pub(crate) enum Gate<'a> {
     Channels(Vec<&'a str>),
     /// The end of a pause on the message's app or template.
     Resume,
+    /// The end of this campaign's pause.
+    Campaign(CampaignId),
     /// Room in the budgets that cover the message's app.
     Budget,
 }
@@ -37,6 +40,7 @@ impl Gate<'_> {
         match self {
             Self::Pace(account) => format!("{revision}/pace/{account}"),
             Self::Resume => format!("{revision}/resume/{app}/{template}"),
+            Self::Campaign(id) => format!("{revision}/resume/{id}"),
             Self::Budget => format!("{revision}/budget/{app}"),
             Self::Channels(mut channels) => {
                 // A list of any length must fit in an index.

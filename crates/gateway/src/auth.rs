@@ -1,4 +1,5 @@
 use hongyan_core::{Refusal, RefusalKind};
+use hongyan_store::Hash;
 use tonic::Request;
 
 use crate::{Gateway, audit};
@@ -19,20 +20,19 @@ impl Caller {
 }
 
 impl Gateway {
-    pub(crate) async fn caller<T: Sync>(&self, request: &Request<T>) -> Result<Caller, Refusal> {
-        let refuse = |reason, message| Refusal::new(RefusalKind::Unauthenticated, reason, message);
+    /// Only keyed hashes are compared, so the time taken says nothing about a key.
+    pub(crate) fn key_of<T>(&self, request: &Request<T>) -> Result<Hash, Refusal> {
         let header = request.metadata().get("authorization").and_then(|value| value.to_str().ok());
-        let secret = match header.and_then(|header| header.trim().split_once(' ')) {
-            Some((scheme, secret)) if scheme.eq_ignore_ascii_case("bearer") => secret.trim(),
-            _ => {
-                return Err(refuse(
-                    "MISSING_KEY",
-                    "send the metadata `authorization: Bearer <key>`",
-                ));
+        match header.and_then(|header| header.trim().split_once(' ')) {
+            Some((scheme, secret)) if scheme.eq_ignore_ascii_case("bearer") => {
+                Ok(self.store.hash_key(secret.trim()))
             }
-        };
-        // Only keyed hashes are compared, so the time taken says nothing about a key.
-        let key = self.store.hash_key(secret);
+            _ => Err(unauthenticated("MISSING_KEY", "send `authorization: Bearer <key>`")),
+        }
+    }
+
+    pub(crate) async fn caller<T: Sync>(&self, request: &Request<T>) -> Result<Caller, Refusal> {
+        let key = self.key_of(request)?;
         if key == self.admin_key {
             audit::authenticated(key, true).await?;
             return Ok(Caller::Admin);
@@ -43,9 +43,7 @@ impl Gateway {
             snapshot = self.store.refresh().await?;
         }
         let app = snapshot.app_with_key(key).map(|app| Caller::App(app.to_owned()));
-        let app = app.ok_or_else(|| {
-            refuse("INVALID_KEY", "the key is unknown or revoked, or its app is gone")
-        })?;
+        let app = app.ok_or_else(invalid_key)?;
         audit::authenticated(key, false).await?;
         Ok(app)
     }
@@ -68,4 +66,12 @@ impl Gateway {
 
 fn forbidden(reason: &'static str, message: &str) -> Refusal {
     Refusal::new(RefusalKind::Forbidden, reason, message)
+}
+
+pub(crate) fn invalid_key() -> Refusal {
+    unauthenticated("INVALID_KEY", "the key is unknown or revoked, or its app is gone")
+}
+
+pub(crate) fn unauthenticated(reason: &'static str, message: &str) -> Refusal {
+    Refusal::new(RefusalKind::Unauthenticated, reason, message)
 }

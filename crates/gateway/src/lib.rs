@@ -1,23 +1,29 @@
-//! The gateway: the gRPC API that accepts messages, reads them and manages the catalog.
+//! The gateway: the API that accepts messages, tells what became of them and manages the catalog.
 
 mod accept;
 mod admin;
 mod audit;
 mod auth;
 mod blocking;
+mod campaigns;
 mod cost;
 mod dead_letters;
+mod events;
 mod history;
+mod http;
 mod messages;
 mod paging;
 mod privacy;
 mod replies;
 mod routing;
 mod server;
+mod verification;
 mod view;
 
 use std::sync::Arc;
 
+#[cfg(feature = "kafka")]
+pub use events::publish_events;
 use hongyan_core::{PhoneNumber, Refusal};
 use hongyan_limiter::Limiter;
 use hongyan_runtime::{Announcer, Process, Settings, SettingsError};
@@ -30,6 +36,7 @@ struct Gateway {
     admin_key: Hash,
     intake: accept::Intake,
     reads: Semaphore,
+    streams: events::Streams,
 }
 
 /// Lets a missing key be reported before any wait for the database.
@@ -52,7 +59,12 @@ pub async fn start(
     let admin_key = store.hash_key(Settings::key("admin_key", &process.settings.admin_key)?);
     let intake = accept::Intake::start(process, &store, &limiter, &announcer);
     let reads = Semaphore::new(server::share_of_calls(&process.settings));
-    server::start(process, Arc::new(Gateway { store, admin_key, intake, reads }), announcer).await
+    let streams = events::start(process, &store);
+    process.spawn_support(store.clone().keep_settling_codes());
+    let gateway = Arc::new(Gateway { store, admin_key, intake, reads, streams });
+    server::start(process, gateway.clone(), announcer).await?;
+    campaigns::start_feeding(process, gateway);
+    Ok(())
 }
 
 impl Gateway {

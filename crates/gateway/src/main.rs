@@ -12,6 +12,7 @@ fn main() -> ExitCode {
         let limiter = Limiter::connect(process).await?;
         let publisher = Publisher::start(process).await?;
         let store = Store::start(process).await?;
+        hongyan_gateway::publish_events(process, store.clone())?;
         hongyan_gateway::start(process, store, limiter, Arc::new(publisher)).await
     })
 }

@@ -1,10 +1,10 @@
+use hongyan_proto::v1;
 use hongyan_proto::v1::reply_service_server::ReplyService;
-use hongyan_proto::{timestamp, v1};
 use tonic::Request;
 use uuid::Uuid;
 
 use crate::paging::Page;
-use crate::{Gateway, Reply, answer};
+use crate::{Gateway, Reply, answer, view};
 
 #[tonic::async_trait]
 impl ReplyService for Gateway {
@@ -19,13 +19,7 @@ impl ReplyService for Gateway {
             let below = page.after.unwrap_or(Uuid::max());
             let mut found = self.store.list_replies(from, below, page.rows_to_read()).await?;
             let next_page_token = page.close(&mut found, |reply| reply.id);
-            let replies = found.into_iter().map(|reply| v1::Reply {
-                id: format!("rep_{}", reply.id.simple()),
-                from: reply.from.e164().to_owned(),
-                text: reply.text,
-                account: reply.account,
-                receive_time: Some(timestamp(reply.received_at)),
-            });
+            let replies = found.iter().map(view::reply);
             Ok(v1::ListRepliesResponse { replies: replies.collect(), next_page_token })
         })
         .await

@@ -6,22 +6,27 @@ use std::time::Duration;
 use hongyan_core::{Category, Refusal};
 use hongyan_proto::v1::admin_service_server::AdminServiceServer;
 use hongyan_proto::v1::blocklist_service_server::BlocklistServiceServer;
+use hongyan_proto::v1::campaign_service_server::CampaignServiceServer;
 use hongyan_proto::v1::consent_service_server::ConsentServiceServer;
 use hongyan_proto::v1::cost_service_server::CostServiceServer;
 use hongyan_proto::v1::dead_letter_service_server::DeadLetterServiceServer;
+use hongyan_proto::v1::event_service_server::EventServiceServer;
 use hongyan_proto::v1::history_service_server::HistoryServiceServer;
 use hongyan_proto::v1::message_service_server::MessageServiceServer;
 use hongyan_proto::v1::privacy_service_server::PrivacyServiceServer;
 use hongyan_proto::v1::reply_service_server::ReplyServiceServer;
 use hongyan_proto::v1::routing_service_server::RoutingServiceServer;
+use hongyan_proto::v1::verification_service_server::VerificationServiceServer;
 use hongyan_proto::{DESCRIPTORS, status};
-use hongyan_runtime::{Announcer, Process, Settings, listen};
+use hongyan_runtime::{Announcer, Callers, Listener, Process, Settings};
+use tonic::Status;
+use tonic::service::Routes;
 use tonic::transport::Server;
-use tonic::transport::server::TcpIncoming;
 use tonic_health::ServingStatus;
 use tower::limit::GlobalConcurrencyLimitLayer;
 use tower::load_shed::error::Overloaded;
 use tower::timeout::error::Elapsed;
+use tower::util::MapErr;
 use tower::{BoxError, ServiceBuilder};
 
 use crate::Gateway;
@@ -75,14 +80,13 @@ pub(crate) async fn start(
             // So that a client with no stubs can show an error's details.
             .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET)
     };
-    let router = Server::builder()
-        .max_concurrent_streams(4096)
-        .http2_keepalive_interval(Some(Duration::from_secs(60)))
-        .layer(middleware)
-        .add_service(health_service)
+    let routes = Routes::new(health_service)
         .add_service(reflection().build_v1()?)
         .add_service(reflection().build_v1alpha()?)
         .add_service(MessageServiceServer::from_arc(gateway.clone()))
+        .add_service(VerificationServiceServer::from_arc(gateway.clone()))
+        .add_service(EventServiceServer::from_arc(gateway.clone()))
+        .add_service(CampaignServiceServer::from_arc(gateway.clone()))
         .add_service(AdminServiceServer::from_arc(gateway.clone()))
         .add_service(CostServiceServer::from_arc(gateway.clone()))
         .add_service(BlocklistServiceServer::from_arc(gateway.clone()))
@@ -92,8 +96,16 @@ pub(crate) async fn start(
         .add_service(PrivacyServiceServer::from_arc(gateway.clone()))
         .add_service(ReplyServiceServer::from_arc(gateway.clone()))
         .add_service(DeadLetterServiceServer::from_arc(gateway));
+    let rpcs = middleware.service(routes.prepare());
 
-    let incoming = TcpIncoming::from(listen("grpc_listen", settings.grpc_listen).await?);
+    let incoming = Listener::bind(settings, Callers::Grpc).await?.incoming();
+    crate::http::start(
+        process,
+        crate::http::Rpcs::new(MapErr::new(rpcs.clone(), Status::from_error)),
+    )?;
+    let server = Server::builder()
+        .max_concurrent_streams(4096)
+        .http2_keepalive_interval(Some(Duration::from_secs(60)));
     let stopping = process.stopping.clone();
     process.spawn("gRPC calls", async move {
         let stop = async {
@@ -106,7 +118,7 @@ pub(crate) async fn start(
             tokio::time::sleep(request_timeout + GOODBYE).await;
         };
         tokio::select! {
-            served = router.serve_with_incoming_shutdown(incoming.with_nodelay(Some(true)), stop) => served?,
+            served = server.serve_with_incoming_shutdown(rpcs, incoming, stop) => served?,
             () = overdue => {}
         }
         Ok(tokio::task::spawn_blocking(move || announcer.flush()).await?)

@@ -1,8 +1,9 @@
-//! Messages as the API shows them. Parameters are never shown.
+//! Messages and replies as the API shows them. Parameters are never shown.
 
 use hongyan_core::Refusal;
 use hongyan_proto::{timestamp, v1};
-use hongyan_store::Message;
+use hongyan_store::{Message, Reply};
+use uuid::Uuid;
 
 pub(crate) fn of(message: &Message) -> Result<v1::Message, Refusal> {
     let (progress, envelope) = (&message.progress, message.envelope()?);
@@ -25,5 +26,20 @@ pub(crate) fn of(message: &Message) -> Result<v1::Message, Refusal> {
         send_time: Some(timestamp(message.send_at)),
         expire_time: Some(timestamp(message.expires_at)),
         replay_of: message.replay_of.map(|id| id.to_string()).unwrap_or_default(),
+        campaign: progress.campaign.map(|id| id.to_string()).unwrap_or_default(),
     })
+}
+
+pub(crate) fn reply(reply: &Reply) -> v1::Reply {
+    v1::Reply {
+        id: reply_id(reply.id),
+        from: reply.from.e164().to_owned(),
+        text: reply.text.clone(),
+        account: reply.account.clone(),
+        receive_time: Some(timestamp(reply.received_at)),
+    }
+}
+
+pub(crate) fn reply_id(id: Uuid) -> String {
+    format!("rep_{}", id.simple())
 }

@@ -2,6 +2,7 @@
 
 mod blocking;
 mod convert;
+pub mod json;
 mod methods;
 mod status;
 

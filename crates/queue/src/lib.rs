@@ -1,13 +1,15 @@
-//! Kafka, with a topic for each category.
+//! Kafka, with a topic for each category and one of events.
 //!
-//! A record only points at a message in PostgreSQL. A repeated one is harmless and the sweep makes
+//! A category's record only points at a message in PostgreSQL. A repeated one is harmless and the sweep makes
 //! up for a lost one, so nothing here waits for an acknowledgement or commits an offset with care.
 
 mod consumer;
+mod events;
 mod producer;
 mod topics;
 
 pub use consumer::consume;
+pub use events::EventTopic;
 use hongyan_runtime::{Settings, SettingsError};
 pub use producer::Publisher;
 use rdkafka::config::RDKafkaLogLevel;

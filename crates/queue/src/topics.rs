@@ -16,9 +16,14 @@ const PATIENCE: Duration = Duration::from_secs(2);
 const CHECK_EVERY: Duration = Duration::from_secs(1);
 /// The sweep has long since taken any message whose record is older.
 const RETENTION_MS: &str = "86400000";
+const EVENT_RETENTION_MS: &str = "604800000";
 
 pub(crate) fn names(settings: &Settings) -> [String; 3] {
     Category::ALL.map(|category| format!("{}.{}", settings.kafka_topic_prefix, category.as_str()))
+}
+
+pub(crate) fn of_events(settings: &Settings) -> String {
+    format!("{}.events", settings.kafka_topic_prefix)
 }
 
 struct Watch {
@@ -55,7 +60,7 @@ impl Watch {
     async fn ensure_topics(&self) -> anyhow::Result<()> {
         let observer = self.observer.clone();
         let missing = {
-            let names = names(&self.settings);
+            let names = [&names(&self.settings)[..], &[of_events(&self.settings)]].concat();
             tokio::task::spawn_blocking(move || missing_topics(&observer, names)).await??
         };
         if missing.is_empty() {
@@ -66,7 +71,9 @@ impl Watch {
         let partitions = self.settings.kafka_partitions.get().into();
         let brokers_default = || TopicReplication::Fixed(-1);
         let topics = missing.iter().map(|name| {
-            NewTopic::new(name, partitions, brokers_default()).set("retention.ms", RETENTION_MS)
+            let is_events = *name == of_events(&self.settings);
+            let retention = if is_events { EVENT_RETENTION_MS } else { RETENTION_MS };
+            NewTopic::new(name, partitions, brokers_default()).set("retention.ms", retention)
         });
         let wait = Some(PATIENCE * 5);
         let options = AdminOptions::new().request_timeout(wait).operation_timeout(wait);
@@ -82,7 +89,7 @@ impl Watch {
 
 fn missing_topics(
     observer: &ThreadedProducer<Quiet>,
-    names: [String; 3],
+    names: Vec<String>,
 ) -> anyhow::Result<Vec<String>> {
     let mut missing = Vec::new();
     for name in names {

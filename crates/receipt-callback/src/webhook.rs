@@ -9,9 +9,8 @@ use axum::http::StatusCode;
 use axum::http::header::{CONTENT_TYPE, HeaderName};
 use axum::http::request::Parts;
 use axum::routing::get;
-use axum::serve::ListenerExt;
 use hongyan_core::PushKind;
-use hongyan_runtime::{Batcher, Dependency, Health, Process, Secrets, listen};
+use hongyan_runtime::{Batcher, Callers, Dependency, Health, Listener, Process, Secrets};
 use hongyan_store::{Push, Store};
 use hongyan_vendors::{Admitted, Hook, Login, Refused, protocol};
 use secrecy::ExposeSecret;
@@ -49,10 +48,10 @@ pub(crate) async fn start(
     let routes = Router::new()
         .route("/v1/vendors/{account}/{secret}/{kind}", get(receive).post(receive))
         .with_state(Arc::new(webhooks));
-    let listener = listen("webhook_listen", process.settings.webhook_listen).await?;
+    let listener = Listener::bind(&process.settings, Callers::Vendors).await?;
     let stopping = process.stopping.clone();
-    let server = axum::serve(listener.tap_io(|stream| drop(stream.set_nodelay(true))), routes)
-        .with_graceful_shutdown(stopping.clone().cancelled_owned());
+    let server =
+        axum::serve(listener, routes).with_graceful_shutdown(stopping.clone().cancelled_owned());
     process.spawn("webhook calls", async move {
         // A stranger's half-sent request must not hold up an exit.
         let overdue = async {

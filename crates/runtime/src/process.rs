@@ -1,20 +1,24 @@
 //! Starting a process's tasks, and stopping them in order.
 
 use std::collections::HashMap;
-use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, anyhow, bail};
+use axum::Router;
+use axum::extract::Request;
+use axum::http::StatusCode;
+use axum::response::IntoResponse;
 use clap::{Arg, Command, value_parser};
 use futures::FutureExt;
-use tokio::net::TcpListener;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::task::{Id, JoinSet};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
+use tower::ServiceExt;
 
-use crate::{Health, Secrets, Settings, SettingsError, telemetry};
+use crate::{Callers, Health, Listener, Peer, Secrets, Settings, telemetry};
 
 /// Owns a process's long-running tasks. If one of them ends early, the process stops.
 pub struct Process {
@@ -27,6 +31,8 @@ pub struct Process {
     /// The names of the tasks that shutdown waits for.
     awaited: HashMap<Id, &'static str>,
     signals: [Signal; 2],
+    /// What `http_listen` serves besides health and metrics.
+    mounted: Arc<OnceLock<Router>>,
 }
 
 impl Process {
@@ -34,7 +40,7 @@ impl Process {
     pub async fn start(settings: Settings) -> anyhow::Result<Self> {
         telemetry::start_logging(&settings);
         let metrics = telemetry::start_metrics()?;
-        let listener = listen("http_listen", settings.http_listen).await?;
+        let listener = Listener::bind(&settings, Callers::Http).await?;
         let mut process = Self {
             settings,
             secrets: Secrets::default(),
@@ -43,10 +49,22 @@ impl Process {
             tasks: JoinSet::new(),
             awaited: HashMap::new(),
             signals: [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?],
+            mounted: Arc::default(),
         };
-        let server = axum::serve(listener, process.health.routes().merge(metrics));
+        let mounted = process.mounted.clone();
+        let rest = async move |request: Request| match mounted.get() {
+            Some(routes) => routes.clone().oneshot(request).await.into_response(),
+            None => StatusCode::SERVICE_UNAVAILABLE.into_response(),
+        };
+        let routes = process.health.routes().merge(metrics).fallback(rest);
+        let server = axum::serve(listener, routes.into_make_service_with_connect_info::<Peer>());
         process.spawn_support(async move { drop(server.await) });
         Ok(process)
+    }
+
+    /// Adds routes to `http_listen`, which has to answer probes before they are ready.
+    pub fn mount(&mut self, routes: Router) {
+        let _ = self.mounted.set(routes);
     }
 
     /// Runs a task that watches [`Self::stopping`]. Shutdown waits for it.
@@ -76,6 +94,7 @@ impl Process {
 
     /// Serves until SIGTERM or SIGINT, then goes unready, stops intake and waits for its tasks.
     pub async fn run(mut self) -> anyhow::Result<()> {
+        self.mounted.get_or_init(Router::new);
         self.health.set_ready(true);
         tracing::info!(version = env!("CARGO_PKG_VERSION"), "ready");
         let mut outcome = tokio::select! {
@@ -121,12 +140,6 @@ async fn next_end(
         Err(panic) => (panic.id(), Err(panic.into())),
     };
     result.context(awaited.remove(&id).unwrap_or("a supporting task"))
-}
-
-/// Binds the address in the setting of this `name`.
-pub async fn listen(name: &str, address: SocketAddr) -> Result<TcpListener, SettingsError> {
-    let unusable = |error| SettingsError::new(name, format!("cannot use {address}: {error}"));
-    TcpListener::bind(address).await.map_err(unusable)
 }
 
 /// The `main` of a cluster service: reads its settings, lets `start` add its tasks, and runs them.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::num::{NonZeroU16, NonZeroU32};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use figment::providers::{Env, Format, Toml};
 use figment::{Figment, Source};
@@ -43,6 +43,9 @@ settings! {
     limiter_listen: SocketAddr = (Ipv4Addr::LOCALHOST, 50052).into(),
     http_listen: SocketAddr = (Ipv4Addr::LOCALHOST, 8080).into(),
     webhook_listen: SocketAddr = (Ipv4Addr::LOCALHOST, 8081).into(),
+    tls_certificate: Option<PathBuf> = None,
+    tls_key: Option<PathBuf> = None,
+    tls_client_ca: Option<PathBuf> = None,
     limiter_url: Option<String> = None,
     limiter_key: Option<SecretString> = None,
     redis_url: Option<SecretString> = None,

@@ -9,9 +9,17 @@ pub use crate::time::time;
 /// A spreadsheet may take a cell that starts with one of these for a formula.
 const FORMULA_STARTS: [char; 11] = ['=', '+', '-', '@', '＝', '＋', '－', '＠', '\t', '\r', '\''];
 
+const SCIENTIFIC: &str = "a spreadsheet has turned the number into scientific notation, which loses \
+                          digits; format the column as text and enter the numbers again";
+
 /// Text for an export, marked so that it stays text. Reading takes the mark off again.
 pub fn guarded(text: &str) -> Cow<'_, str> {
     if text.starts_with(FORMULA_STARTS) { format!("'{text}").into() } else { text.into() }
+}
+
+/// Without its plus, a mainland number needs no guard against being a formula.
+pub fn exported_number(e164: &str) -> &str {
+    e164.strip_prefix("+86").unwrap_or(e164)
 }
 
 pub(crate) fn unguarded(text: &str) -> &str {
@@ -31,13 +39,23 @@ pub fn yes_or_no(text: &str) -> Result<bool, String> {
     }
 }
 
+pub(crate) fn unspoilt(text: &str) -> Result<&str, &'static str> {
+    const ERRORS: [&str; 7] = ["#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"];
+    if ERRORS.contains(&text) {
+        Err("the cell holds a formula's error")
+    } else if text.contains("E+") && text.replace(',', ".").parse::<f64>().is_ok() {
+        Err(SCIENTIFIC)
+    } else {
+        Ok(text)
+    }
+}
+
 /// Takes off what spreadsheets put around a number: `'138…`, `="138…"` and `138….0`.
 pub(crate) fn number(text: &str) -> Result<&str, &'static str> {
     let text = text.trim_start_matches('=').trim_matches(['\'', '"']);
     let is_digits = |it: &str| it.bytes().all(|byte| byte.is_ascii_digit());
     if text.contains(['E', 'e']) && text.replace(',', ".").parse::<f64>().is_ok() {
-        return Err("a spreadsheet has turned the number into scientific notation, which loses \
-                    digits; format the column as text and enter the numbers again");
+        return Err(SCIENTIFIC);
     }
     Ok(match text.split_once('.') {
         Some((whole, "0" | "00")) if is_digits(whole.trim_start_matches('+')) => whole,

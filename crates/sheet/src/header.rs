@@ -56,11 +56,7 @@ impl Layout {
         match headed.min_by_key(|(.., cells)| Reverse(cells.len())) {
             Some((delimiter, line, header)) => Ok(Self {
                 delimiter,
-                places: [NUMBER]
-                    .iter()
-                    .chain(others)
-                    .map(|headings| place_of(headings, header))
-                    .collect::<Result<_, _>>()?,
+                places: places_in(header, others)?,
                 header: header.clone(),
                 first_line: line + 1,
                 width: header.len(),
@@ -85,6 +81,16 @@ impl Layout {
     }
 }
 
+fn places_in(header: &[String], others: &[Headings]) -> Result<Vec<Option<usize>>, Error> {
+    let others: Vec<_> = others.iter().map(|it| place_of(it, header)).collect::<Result<_, _>>()?;
+    // A template may have a parameter called `number`, beside a column called `phone`.
+    let mut unclaimed = header.to_vec();
+    others.iter().flatten().for_each(|place| unclaimed[*place].clear());
+    let number = place_of(NUMBER, &unclaimed)?
+        .map_or_else(|| place_of(NUMBER, header), |it| Ok(Some(it)))?;
+    Ok([number].into_iter().chain(others).collect())
+}
+
 fn place_of(headings: Headings, header: &[String]) -> Result<Option<usize>, Error> {
     let mut matches = header.iter().enumerate().filter(|(_, it)| is_one_of(it, headings));
     match (matches.next(), matches.next()) {
@@ -96,7 +102,7 @@ fn place_of(headings: Headings, header: &[String]) -> Result<Option<usize>, Erro
 /// A remark in brackets, such as `(必填)`, does not count.
 fn is_one_of(heading: &str, headings: Headings) -> bool {
     let heading = cell::word(heading.split(['(', '（']).next().unwrap_or(heading));
-    headings.split('|').any(|known| cell::word(known) == heading)
+    !heading.is_empty() && headings.split('|').any(|known| cell::word(known) == heading)
 }
 
 fn is_number(text: &str) -> bool {

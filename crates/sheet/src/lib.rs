@@ -1,5 +1,5 @@
-//! Lists of numbers, read as people and spreadsheets save them: CSV with a header, or one number
-//! to a line. A file is streamed, so its size does not matter.
+//! Lists of numbers, read as people and spreadsheets save them: CSV or xlsx with a header, or one
+//! number to a line. A file is streamed, so its size does not matter.
 
 pub mod cell;
 mod header;
@@ -7,6 +7,7 @@ mod records;
 #[cfg(test)]
 mod tests;
 mod time;
+mod workbook;
 
 use std::io::{self, Cursor, Read};
 
@@ -18,15 +19,19 @@ use records::Records;
 const HEAD: u64 = 64 << 10;
 
 /// The headings that a column goes by, with `|` between. Case, width and punctuation do not count.
-pub type Headings = &'static str;
+pub type Headings<'a> = &'a str;
 
 /// Why no more of a file can be read.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{0}")]
     Io(#[from] io::Error),
-    #[error("this is a workbook or an archive; save it as CSV")]
-    NotText,
+    #[error("this workbook is in the old xls format, or has a password; save it as xlsx or CSV")]
+    OldWorkbook,
+    #[error("cannot read this as an xlsx workbook ({0}); save it as CSV")]
+    Workbook(String),
+    #[error("the workbook has the sheets {0:?}; name one with --sheet")]
+    WhichSheet(Vec<String>),
     #[error("the file has no rows")]
     Empty,
     #[error(
@@ -60,16 +65,30 @@ pub struct Row {
 
 impl<'a> Sheet<'a> {
     /// Finds the numbers' column and any of the `others`. A byte order mark overrides `encoding`.
+    /// A workbook needs its `sheet` named only if several have cells.
     pub fn open(
+        mut file: impl Read + 'a,
+        encoding: &'static Encoding,
+        sheet: Option<&str>,
+        others: &[Headings],
+    ) -> Result<Self, Error> {
+        let mut mark = Vec::new();
+        file.by_ref().take(4).read_to_end(&mut mark)?;
+        let file = Cursor::new(mark.clone()).chain(file);
+        match &mark[..] {
+            b"PK\x03\x04" => Self::open_text(workbook::as_csv(file, sheet)?, UTF_8, others),
+            b"\xd0\xcf\x11\xe0" => Err(Error::OldWorkbook),
+            _ => Self::open_text(file, encoding, others),
+        }
+    }
+
+    fn open_text(
         file: impl Read + 'a,
         encoding: &'static Encoding,
         others: &[Headings],
     ) -> Result<Self, Error> {
         let (mut text, mut head) = (records::decoded(file, encoding), Vec::new());
         text.by_ref().take(HEAD).read_to_end(&mut head)?;
-        if head.starts_with(b"PK\x03\x04") {
-            return Err(Error::NotText);
-        }
         let whole_lines = match head.iter().rposition(|byte| *byte == b'\n') {
             Some(end) if head.len() as u64 == HEAD => &head[..end],
             _ => &head[..],
@@ -100,9 +119,9 @@ impl Iterator for Sheet<'_> {
         // Files that were joined end to end repeat their header.
         let is_data = |(line, cells): &(u64, Vec<String>)| line >= first_line && cells != header;
         let record = self.records.as_mut()?.find(|it| it.as_ref().map_or(true, is_data))?;
-        let row = record.inspect_err(|_| self.records = None).map(|(line, mut all)| {
+        let row = record.inspect_err(|_| self.records = None).map(|(line, all)| {
             let is_too_wide = all.len() > *width;
-            let take = |place: &Option<usize>| Some(std::mem::take(all.get_mut((*place)?)?));
+            let take = |place: &Option<usize>| all.get((*place)?).cloned();
             let cells = places.iter().map(take).map(Option::unwrap_or_default).collect();
             Row { line, cells, is_too_wide }
         });
@@ -118,6 +137,11 @@ impl Row {
                         that holds the separator");
         }
         cell::number(self.cells.first().map_or("", String::as_str))
+    }
+
+    /// The same as [`Self::get`] for text that people will read, unless a spreadsheet has spoilt it.
+    pub fn text(&self, other: usize) -> Result<Option<&str>, &'static str> {
+        self.get(other).map(cell::unspoilt).transpose()
     }
 
     /// The cell in this one of the other columns, unless it is empty.

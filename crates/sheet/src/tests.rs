@@ -9,7 +9,7 @@ fn read(bytes: &[u8], encoding: &'static Encoding) -> Result<Vec<String>, Error>
         let (number, source) = (row.number().unwrap_or("!"), row.get(0).unwrap_or("-"));
         format!("{} {number} {source}", row.line)
     };
-    Sheet::open(bytes, encoding, &["source|来源"])?.map(|row| row.map(show)).collect()
+    Sheet::open(bytes, encoding, None, &["source|来源"])?.map(|row| row.map(show)).collect()
 }
 
 #[test]

@@ -41,7 +41,8 @@ CREATE TABLE pauses (
     PRIMARY KEY (kind, name)
 );
 
--- One row, raised by every change to the four tables above. Each process polls it.
+-- One row, raised by every change to the four tables above or to a campaign's state.
+-- Each process polls it.
 CREATE TABLE config_generation (
     only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
     generation bigint NOT NULL
@@ -223,6 +224,127 @@ WITH (autovacuum_vacuum_scale_factor = 0.05, autovacuum_vacuum_cost_delay = 0, v
 -- One statement moves a change from the one to the other, so sums over this are always exact.
 CREATE VIEW current_rollups AS SELECT * FROM rollups UNION ALL SELECT * FROM rollup_changes;
 
+-- Events, as the statement that made them wrote them: a row for each app and campaign. A message's
+-- event has its revision, state and reason. A reply's has only its id.
+CREATE TABLE new_events (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    campaign uuid,
+    finished integer NOT NULL DEFAULT 0,
+    delivered integer NOT NULL DEFAULT 0,
+    app text NOT NULL,
+    subjects uuid[] NOT NULL,
+    revisions integer[],
+    states text[],
+    reasons text[]
+) WITH (autovacuum_vacuum_scale_factor = 0.05, autovacuum_vacuum_cost_delay = 0, vacuum_truncate = false);
+
+-- The same, once number_events has given each its place in one order.
+CREATE TABLE events (
+    last_place bigint PRIMARY KEY,
+    created_at timestamptz NOT NULL,
+    app text NOT NULL,
+    subjects uuid[] NOT NULL,
+    revisions integer[],
+    states text[],
+    reasons text[]
+);
+CREATE INDEX ON events (app, last_place);
+CREATE INDEX ON events (created_at, last_place);
+
+-- One row: the last place given out, and the last that Kafka has taken.
+CREATE TABLE event_log (
+    only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    last_place bigint NOT NULL,
+    published bigint NOT NULL,
+    publishing_until timestamptz NOT NULL
+);
+INSERT INTO event_log (last_place, published, publishing_until) VALUES (0, 0, 'epoch');
+
+-- Events that an app's webhook has yet to take.
+CREATE TABLE webhook_deliveries (
+    place bigint PRIMARY KEY,
+    created_at timestamptz NOT NULL,
+    due_at timestamptz NOT NULL,
+    subject uuid NOT NULL,
+    tries integer NOT NULL,
+    revision integer,
+    app text NOT NULL,
+    state text,
+    reason text
+) WITH (autovacuum_vacuum_scale_factor = 0.05, vacuum_truncate = false);
+CREATE INDEX ON webhook_deliveries (app, due_at);
+
+-- Codes that Hongyan made. A row goes within seconds of its use or its end.
+CREATE TABLE verifications (
+    id uuid PRIMARY KEY,
+    -- Of the app, number and purpose. Null once it is used or another has taken its place.
+    slot_hash uuid UNIQUE,
+    code_hash uuid NOT NULL,
+    -- The last that carried it. A code that has never been sent does not pass.
+    message_id uuid,
+    expires_at timestamptz NOT NULL,
+    day date NOT NULL,
+    guesses integer NOT NULL DEFAULT 0,
+    used boolean NOT NULL DEFAULT false,
+    app text NOT NULL,
+    country text NOT NULL,
+    -- Sealed, for sending it again.
+    code bytea NOT NULL
+) WITH (autovacuum_vacuum_scale_factor = 0.05, vacuum_truncate = false);
+CREATE INDEX ON verifications (expires_at);
+
+CREATE TABLE verification_rollups (
+    codes bigint NOT NULL,
+    used bigint NOT NULL,
+    day date NOT NULL,
+    app text NOT NULL,
+    channel text NOT NULL,
+    country text NOT NULL,
+    PRIMARY KEY (day, app, channel, country)
+) WITH (fillfactor = 70);
+
+CREATE TABLE campaigns (
+    id uuid PRIMARY KEY,
+    -- When it was last started, paused or ended.
+    changed_at timestamptz NOT NULL DEFAULT now(),
+    start_at timestamptz,
+    -- When its next rows are due, and until when one gateway has them to itself.
+    due_at timestamptz NOT NULL DEFAULT 'epoch',
+    leased_until timestamptz NOT NULL DEFAULT 'epoch',
+    rate integer NOT NULL DEFAULT 0,
+    row_count integer NOT NULL DEFAULT 0,
+    next_row integer NOT NULL DEFAULT 0,
+    accepted integer NOT NULL DEFAULT 0,
+    refused integer NOT NULL DEFAULT 0,
+    finished integer NOT NULL DEFAULT 0,
+    delivered integer NOT NULL DEFAULT 0,
+    state text NOT NULL DEFAULT 'loading'
+        CHECK (state IN ('loading', 'ready', 'running', 'paused', 'done', 'cancelled')),
+    reason text NOT NULL DEFAULT '',
+    app text NOT NULL,
+    template text NOT NULL,
+    name text NOT NULL,
+    preview json NOT NULL DEFAULT '{}',
+    -- The last message of each recent batch, which shows whether the queue keeps up.
+    recent uuid[] NOT NULL DEFAULT '{}'
+) WITH (fillfactor = 50);
+CREATE INDEX ON campaigns (state);
+
+-- A row's message is found through `requests`, by an id made from its campaign and place.
+CREATE TABLE campaign_rows (
+    campaign uuid NOT NULL,
+    place integer NOT NULL,
+    line integer NOT NULL,
+    phone_hash uuid,
+    -- Why it is not sent. Empty for a valid row.
+    reason text NOT NULL,
+    -- Sealed: the number, and the parameters or the cause. Null once the number has been erased.
+    content bytea,
+    PRIMARY KEY (campaign, place)
+);
+CREATE INDEX ON campaign_rows (campaign, place) WHERE reason <> '';
+CREATE INDEX ON campaign_rows (campaign, phone_hash) WHERE phone_hash IS NOT NULL;
+
 -- One row: the latest pass of retention that ran to its end.
 CREATE TABLE retention (
     only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
@@ -335,5 +457,43 @@ BEGIN
                            parent, child, bounds[1], bounds[2]);
         END LOOP;
     END LOOP;
+END
+$$;
+
+-- Gives new events their places, and returns the last place. One caller at a time does so, and holds
+-- its lock until it commits. So a reader that has seen a place has seen all before it, which a
+-- sequence alone would not promise.
+CREATE FUNCTION number_events(webhook_apps text[]) RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    base bigint;
+BEGIN
+    SELECT last_place INTO base FROM event_log
+    WHERE EXISTS (SELECT FROM new_events ORDER BY id LIMIT 1) FOR UPDATE SKIP LOCKED;
+    IF FOUND THEN
+        WITH taken AS (
+            DELETE FROM new_events
+            WHERE id = ANY (ARRAY(SELECT id FROM new_events ORDER BY id LIMIT 200)) RETURNING *
+        ), numbered AS (
+            INSERT INTO events
+            SELECT base + sum(cardinality(subjects)) OVER (ORDER BY id), statement_timestamp(),
+                   app, subjects, revisions, states, reasons
+            FROM taken RETURNING *
+        ), hooked AS (
+            INSERT INTO webhook_deliveries
+            SELECT last_place - cardinality(subjects) + nth, created_at, created_at, subject, 0,
+                   revision, app, state, reason
+            FROM numbered, unnest(subjects, revisions, states, reasons)
+                 WITH ORDINALITY AS event (subject, revision, state, reason, nth)
+            WHERE app = ANY (webhook_apps)
+        ), counted AS (
+            UPDATE campaigns
+            SET (finished, delivered) = (
+                SELECT campaigns.finished + sum(taken.finished), campaigns.delivered + sum(taken.delivered)
+                FROM taken WHERE campaign = campaigns.id)
+            WHERE id = ANY (ARRAY(SELECT DISTINCT campaign FROM taken))
+        )
+        UPDATE event_log SET last_place = (SELECT coalesce(max(last_place), base) FROM numbered);
+    END IF;
+    RETURN (SELECT last_place FROM event_log);
 END
 $$;

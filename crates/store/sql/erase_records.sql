@@ -7,6 +7,9 @@ WITH no_refusals AS (
     UPDATE consents SET evidence = '' WHERE phone_hash = $1 AND NOT granted
 ), unnamed AS (
     UPDATE blocks SET number = NULL WHERE phone_hash = $1
+), no_rows AS (
+    UPDATE campaign_rows SET phone_hash = NULL, content = NULL
+    WHERE campaign = ANY (ARRAY(SELECT id FROM campaigns)) AND phone_hash = $1
 ), no_replies AS (
     DELETE FROM replies WHERE phone_hash = $1 RETURNING id
 )

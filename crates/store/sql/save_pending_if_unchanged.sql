@@ -2,11 +2,13 @@
 -- read. Returns the ids written. It is one statement, so a frozen process never holds a lock.
 WITH change AS (
     SELECT * FROM unnest(
-        $1::uuid[], $2::integer[], $3::text[], $4::text[], $5::text[], $6::text[],
-        $7::timestamptz[], $8::text[], $9::uuid[], $10::integer[], $11::text[], $12::timestamptz[]
+        $1::uuid[], $2::integer[], $3::text[], $4::text[], $5::text[], $6::text[], $7::uuid[],
+        $8::text[], $9::timestamptz[], $10::boolean[], $11::uuid[], $12::integer[], $13::text[],
+        $14::timestamptz[]
     ) AS change (
-        id, revision, state, reason, facts, lane,
-        due_at, dead_letter_of, phone_hash, handset_revision, history, lapses_at)
+        id, revision, state, reason, facts, app, campaign,
+        lane, due_at, is_dead_letter, phone_hash, handset_revision, history,
+        lapses_at)
 ), held AS MATERIALIZED (
     -- Messages are locked in the order given, which is by id, and then handsets by hash, so that
     -- two batches cannot deadlock.
@@ -38,16 +40,21 @@ WITH change AS (
     SELECT id, now(), revision + 1, state, reason, facts::json FROM won WHERE lane IS NULL
 ), dead AS (
     INSERT INTO dead_letters (id, kind, reason, source)
-    SELECT id, 'message', reason, dead_letter_of FROM won WHERE dead_letter_of IS NOT NULL
+    SELECT id, 'message', reason, app FROM won WHERE is_dead_letter
+), told AS (
+    INSERT INTO new_events (campaign, finished, delivered, app, subjects, revisions, states, reasons)
+    SELECT campaign, count(*), count(*) FILTER (WHERE state = 'DELIVERED'), app,
+           array_agg(id), array_agg(revision + 1), array_agg(state), array_agg(reason)
+    FROM won WHERE lane IS NULL GROUP BY app, campaign
 ), rolled_up AS (
     INSERT INTO rollup_changes
     SELECT sum(sent), sum(marketing_sent), sum(delivered), sum(delivery_millis), sum(opt_outs),
            sum(segments), sum(vendor_segments), sum(cost), sum(unsettled),
            date '1970-01-01' + day, app, template, channel, account, currency
     FROM unnest(
-        $13::uuid[], $14::bigint[], $15::bigint[], $16::bigint[], $17::bigint[], $18::bigint[],
-        $19::bigint[], $20::bigint[], $21::bigint[], $22::bigint[], $23::integer[], $24::text[],
-        $25::text[], $26::text[], $27::text[], $28::text[]
+        $15::uuid[], $16::bigint[], $17::bigint[], $18::bigint[], $19::bigint[], $20::bigint[],
+        $21::bigint[], $22::bigint[], $23::bigint[], $24::bigint[], $25::integer[], $26::text[],
+        $27::text[], $28::text[], $29::text[], $30::text[]
     ) AS figures (
         id, sent, marketing_sent, delivered, delivery_millis, opt_outs,
         segments, vendor_segments, cost, unsettled, day, app,

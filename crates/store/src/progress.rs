@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use hongyan_core::campaign::CampaignId;
 use hongyan_core::template::LONGEST_TTL;
 use hongyan_core::{MessageId, Moment};
 use hongyan_runtime::telemetry::KeyValue;
@@ -169,9 +170,7 @@ impl Store {
         let query = common_columns(include_str!("../sql/save_pending_if_unchanged.sql"), &changes)
             .bind(column(&changes, |c| c.due.map(|(lane, _)| lane.name())))
             .bind(column(&changes, |c| c.due.map(|(_, at)| Ts(*at))))
-            .bind(column(&changes, |c| {
-                c.message.progress.is_dead_letter().then_some(&*c.message.app)
-            }))
+            .bind(column(&changes, |c| c.message.progress.is_dead_letter()))
             .bind(column(&changes, |c| c.history.is_some().then_some(c.message.phone_hash)))
             .bind(column(&changes, |c| c.message.stored.handset_revision))
             .bind(column(&changes, |c| c.history.as_deref()))
@@ -185,7 +184,11 @@ impl Store {
         }
         let query =
             common_columns(include_str!("../sql/correct_results_if_unchanged.sql"), &changes)
-                .bind(column(&changes, |c| c.message.progress.is_dead_letter()));
+                .bind(column(&changes, |c| c.message.progress.is_dead_letter()))
+                .bind(column(&changes, |c| {
+                    let (was, is) = (&c.message.stored.progress, &c.message.progress);
+                    (was.state(), was.reason()) != (is.state(), is.reason())
+                }));
         self.fetch_ids(bind_changes(query, changes.iter().map(|c| c.message), self.now())).await
     }
 
@@ -201,4 +204,6 @@ fn common_columns<'q>(sql: &'static str, changes: &[Change<'_>]) -> Query<'q> {
         .bind(column(changes, |c| c.message.progress.state().as_str()))
         .bind(column(changes, |c| c.message.progress.reason()))
         .bind(column(changes, |c| c.facts.as_str()))
+        .bind(column(changes, |c| c.message.app.as_str()))
+        .bind(column(changes, |c| c.message.progress.campaign.map(CampaignId::uuid)))
 }

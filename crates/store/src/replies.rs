@@ -1,5 +1,7 @@
 //! What handsets have sent back.
 
+use std::collections::HashMap;
+
 use hongyan_core::{Moment, PhoneNumber};
 use sqlx::postgres::PgRow;
 use sqlx::{QueryBuilder, Row};
@@ -8,6 +10,8 @@ use uuid::Uuid;
 use crate::message::to_json;
 use crate::time::Ts;
 use crate::{Error, Hash, Result, Store, column};
+
+const NUMBERS_AT_ONCE: usize = 200;
 
 pub struct Reply {
     pub id: Uuid,
@@ -34,19 +38,46 @@ impl Store {
             let text = without_codes.get(&reply.id).unwrap_or(&reply.text);
             keyring.seal(reply.id, to_json(&(reply.from.e164(), text))?.as_bytes())
         };
-        let query = sqlx::query(
-            "INSERT INTO replies (id, phone_hash, identity_hash, received_at, account, content)
-             SELECT * FROM unnest(
-                 $1::uuid[], $2::uuid[], $3::uuid[], $4::timestamptz[], $5::text[], $6::bytea[])
-             ORDER BY 3 ON CONFLICT DO NOTHING",
-        )
-        .bind(column(replies, |(it, _)| it.id))
-        .bind(column(replies, |(it, _)| keyring.hash_number(&it.from)))
-        .bind(column(&identified, |(_, identity)| *identity))
-        .bind(column(replies, |(it, _)| Ts(it.received_at)))
-        .bind(column(replies, |(it, _)| it.account.as_str()))
-        .bind(replies.iter().map(seal).collect::<Result<Vec<_>>>()?);
+        let numbers = column(replies, |(it, _)| keyring.hash_number(&it.from));
+        let askers = self.askers(&numbers).await?;
+        let asker = |((reply, _), number): (&(Reply, String), &Hash)| {
+            askers.get(&(*number, reply.account.clone())).cloned().unwrap_or_default()
+        };
+        let query = sqlx::query(include_str!("../sql/store_replies.sql"))
+            .bind(column(replies, |(it, _)| it.id))
+            .bind(&numbers)
+            .bind(column(&identified, |(_, identity)| *identity))
+            .bind(column(replies, |(it, _)| Ts(it.received_at)))
+            .bind(column(replies, |(it, _)| it.account.as_str()))
+            .bind(replies.iter().map(seal).collect::<Result<Vec<_>>>()?)
+            .bind(Vec::from_iter(replies.iter().zip(&numbers).map(asker)));
         self.fetch(query).await.map(drop)
+    }
+
+    /// The app that last sent to each of these numbers, through each account.
+    async fn askers(&self, numbers: &[Hash]) -> Result<HashMap<(Hash, String), String>> {
+        let mut numbers = numbers.to_vec();
+        numbers.sort_unstable();
+        numbers.dedup();
+        let mut sends = Vec::new();
+        for numbers in numbers.chunks(NUMBERS_AT_ONCE) {
+            for message in self.load_recent_to(numbers).await? {
+                let arrived = message.progress.attempts.iter().filter(|it| it.may_have_arrived());
+                sends.extend(arrived.map(|it| {
+                    (it.started_at, (message.phone_hash, it.account.clone()), message.app.clone())
+                }));
+            }
+        }
+        sends.sort_unstable();
+        Ok(sends.into_iter().map(|(_, through, app)| (through, app)).collect())
+    }
+
+    pub async fn load_replies(&self, ids: &[Uuid]) -> Result<Vec<Reply>> {
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        let query = sqlx::query("SELECT * FROM replies WHERE id = ANY ($1)");
+        self.fetch(query.bind(ids)).await?.iter().map(|row| self.reply(row)).collect()
     }
 
     /// Lists the replies whose ids are `below` the one given, newest first.

@@ -1,5 +1,6 @@
 use std::collections::{BTreeMap, HashMap};
 
+use hongyan_core::campaign::CampaignId;
 use hongyan_core::catalog::Catalog;
 use hongyan_core::lifecycle::{OnDoubt, Terms};
 use hongyan_core::limits::Rules;
@@ -8,7 +9,7 @@ use hongyan_core::template::Template;
 use sqlx::{PgPool, Row};
 
 use crate::time::Ts;
-use crate::{Error, Hash, Message, Pauses, Result, STATEMENT_TIMEOUT, fetch};
+use crate::{CampaignState, Error, Hash, Message, Pauses, Result, STATEMENT_TIMEOUT, fetch};
 
 /// The catalog, the pauses and the apps' keys, as they were at one time.
 pub struct Snapshot {
@@ -19,6 +20,8 @@ pub struct Snapshot {
     pub catalog: Catalog,
     pub rules: Rules,
     pub pauses: Pauses,
+    /// Those that are paused, or were cancelled so lately that they may still have messages.
+    pub stopped_campaigns: HashMap<CampaignId, CampaignState>,
     versions: HashMap<String, BTreeMap<i32, Template>>,
     apps_by_key: HashMap<Hash, String>,
 }
@@ -33,6 +36,7 @@ impl Snapshot {
             rules: catalog.rules(),
             catalog,
             pauses: Pauses::default(),
+            stopped_campaigns: HashMap::new(),
             versions: HashMap::new(),
             apps_by_key: HashMap::new(),
         }
@@ -60,6 +64,12 @@ impl Snapshot {
         for row in read("SELECT kind, name, paused_at FROM pauses").await? {
             let names = snapshot.pauses.0.entry(row.try_get(0)?).or_default();
             names.insert(row.try_get(1)?, row.try_get::<Ts, _>(2)?.0);
+        }
+        let stopped = "SELECT id, state FROM campaigns WHERE state IN ('paused', 'cancelled')
+                       AND (state = 'paused' OR changed_at > now() - interval '4 days')";
+        for row in read(stopped).await? {
+            let id = CampaignId::from_uuid(row.try_get(0)?);
+            snapshot.stopped_campaigns.insert(id, row.try_get(1)?);
         }
         Ok(snapshot)
     }

@@ -10,7 +10,8 @@ use crate::{Response, SetupError};
 
 const LONGEST_BODY: usize = 1 << 20;
 
-pub(crate) fn client(endpoint: &Url, timeout: Duration) -> Result<Client, SetupError> {
+/// It follows no redirect, and repeats no request.
+pub fn client(endpoint: &Url, timeout: Duration) -> Result<Client, SetupError> {
     let mut builder = Client::builder()
         .timeout(timeout)
         // Well inside the whole timeout, so that a dead host is known not to have the message.

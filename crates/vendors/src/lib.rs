@@ -26,7 +26,7 @@ use hongyan_core::{Moment, PushKind};
 pub use inbound::{About, Acknowledgement, Admitted, Contents, Hook, Refused, Reply, Report};
 pub use login::{Login, SetupError};
 
-pub use crate::http::is_loopback;
+pub use crate::http::{client as http_client, is_loopback};
 
 pub fn protocol(vendor: Vendor) -> &'static dyn Protocol {
     match vendor {

@@ -34,16 +34,19 @@ pub struct Report {
     pub limit_violations: usize,
     /// In the ledger, though it was refused or is reported as failed or expired.
     pub sent_but_denied: usize,
+    /// A consumer of events did not hear how it ended.
+    pub missed_events: usize,
     pub states: BTreeMap<String, usize>,
     pub examples: Vec<String>,
 }
 
 impl Report {
     pub fn passes(&self) -> bool {
-        self.lost + self.unmarked_duplicates + self.limit_violations + self.sent_but_denied == 0
+        let broken = self.lost + self.unmarked_duplicates + self.limit_violations;
+        broken + self.sent_but_denied + self.missed_events == 0
     }
 
-    fn note(&mut self, count: fn(&mut Self) -> &mut usize, example: String) {
+    pub(super) fn note(&mut self, count: fn(&mut Self) -> &mut usize, example: String) {
         *count(self) += 1;
         if self.examples.len() < MOST_EXAMPLES {
             self.examples.push(example);
@@ -126,6 +129,7 @@ impl fmt::Display for Report {
             ("marked duplicates", self.marked_duplicates),
             ("limit violations", self.limit_violations),
             ("sent but denied", self.sent_but_denied),
+            ("missed events", self.missed_events),
         ];
         let states = self.states.iter().map(|(state, count)| (format!("ended {state}"), *count));
         for (name, count) in

@@ -10,8 +10,8 @@ pub use check::{Limits, Report, check};
 pub use load::{Load, Told};
 use tokio::time::{Instant, sleep};
 
-use crate::Platform;
 use crate::servers::Server;
+use crate::{Follower, Platform};
 
 pub struct Plan {
     pub seed: u64,
@@ -83,6 +83,7 @@ pub async fn run(plan: &Plan) -> Report {
         shared_number_ttl: Some(Duration::from_secs(gap * 3 / 2)),
     };
     load.import_consents(&sms.api).await;
+    let follower = Follower::start(&sms.gateways).await;
     let (told, ()) = tokio::join!(load.run(&sms.gateways), faults::inflict(plan, &sms, &stores));
     for process in &sms.processes {
         assert_eq!(process.exit_status(), None, "{} ended by itself", process.name);
@@ -95,6 +96,14 @@ pub async fn run(plan: &Plan) -> Report {
         sleep(Duration::from_millis(500)).await;
     }
     let limits = Limits { gap: Duration::from_secs(gap), per_day: PER_DAY };
-    let report = check(&told, &sms.vendors.ledger().await, &sms.api.all().await, &limits);
+    let messages = sms.api.all().await;
+    let mut report = check(&told, &sms.vendors.ledger().await, &messages, &limits);
+    let deadline = Instant::now() + Duration::from_secs(30);
+    while !follower.missed(&messages).is_empty() && Instant::now() < deadline {
+        sleep(Duration::from_millis(500)).await;
+    }
+    for message in follower.missed(&messages) {
+        report.note(|it| &mut it.missed_events, format!("no event: {message:?}"));
+    }
     Report { seed: plan.seed, faults: plan.faults, ..report }
 }

@@ -112,7 +112,7 @@ impl Blocks {
                 let blocks = numbers.iter().map(|number| details.block(list, number)).collect();
                 let answer = add(api, blocks).await?;
                 if api.json() {
-                    output::json("AddBlocksResponse", &answer)?;
+                    output::json(&answer)?;
                 } else {
                     say(format!("Added {}.", numbers.len() - answer.errors.len()));
                 }
@@ -123,7 +123,7 @@ impl Blocks {
                 let request = api.as_admin(v1::RemoveBlocksRequest { list, numbers })?;
                 let answer = client(api).remove_blocks(request).await?.into_inner();
                 if api.json() {
-                    output::json("RemoveBlocksResponse", &answer)?;
+                    output::json(&answer)?;
                 } else {
                     say(format!("Removed {}.", count - answer.errors.len()));
                 }
@@ -197,7 +197,7 @@ async fn show(
     };
     let page = client(api).list_blocks(api.as_admin(request)?).await?.into_inner();
     if api.json() {
-        return output::json("ListBlocksResponse", &page);
+        return output::json(&page);
     }
     let row = |it: v1::Block| {
         let [list, scope] = list_and_scope(&it);
@@ -227,8 +227,7 @@ async fn export(api: &Api, list: List) -> anyhow::Result<()> {
             let [list, scope] = list_and_scope(block);
             let [from, until] =
                 [block.create_time, block.expire_time].map(|at| exact(at).unwrap_or_default());
-            // Without its plus, a mainland number needs no guard against being a formula.
-            let number = block.number.strip_prefix("+86").unwrap_or(&block.number);
+            let number = cell::exported_number(&block.number);
             let cells = [number, &list, &scope, &block.source, &from, &until].map(cell::guarded);
             file.write_record(cells.iter().map(|it| it.as_bytes()))?;
         }

@@ -50,7 +50,7 @@ impl Apply {
             answer = api.admin().apply_catalog(api.as_admin(request)?).await?.into_inner();
         }
         match (api.json(), unchanged, self.dry_run) {
-            (true, ..) => output::json("ApplyCatalogResponse", &answer)?,
+            (true, ..) => output::json(&answer)?,
             (_, true, _) => say("No changes."),
             (_, _, true) => say("Dry run: nothing was changed."),
             _ => say(format!("Applied as revision {}.", answer.revision)),
@@ -70,7 +70,7 @@ fn show_change(CatalogChange { key, before, after }: &CatalogChange) {
 pub async fn show(api: &Api) -> anyhow::Result<()> {
     let current = api.admin().get_catalog(api.as_admin(GetCatalogRequest {})?).await?.into_inner();
     if api.json() {
-        return output::json("GetCatalogResponse", &current);
+        return output::json(&current);
     }
     say(current.toml.trim_end());
     Ok(())

@@ -65,7 +65,7 @@ async fn status(api: &Api) -> anyhow::Result<()> {
     let request = api.as_admin(v1::ListChannelsRequest {})?;
     let answer = api.routing().list_channels(request).await?.into_inner();
     if api.json() {
-        return output::json("ListChannelsResponse", &answer);
+        return output::json(&answer);
     }
     let header = ["CHANNEL", "VENDOR", "STATE", "RATE", "SCORE", "DELIVERED", "TAKES", "FAULT"];
     output::table(answer.channels.into_iter().map(row), Some(header));

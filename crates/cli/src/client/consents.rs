@@ -120,7 +120,7 @@ impl One {
             v1::Consent { number, app, withdrawn, source, evidence, give_time, record_time };
         let answer = record(api, vec![consent], names_app).await?;
         if api.json() {
-            output::json("RecordConsentsResponse", &answer)?;
+            output::json(&answer)?;
         } else if answer.errors.is_empty() {
             say(if withdrawn { "The withdrawal is recorded." } else { "The consent is recorded." });
         }
@@ -172,7 +172,7 @@ async fn history(api: &Api, number: String, paging: Paging) -> anyhow::Result<()
     let request = v1::ListConsentsRequest { number, page_size: paging.limit, page_token };
     let page = client(api).list_consents(api.as_admin(request)?).await?.into_inner();
     if api.json() {
-        return output::json("ListConsentsResponse", &page);
+        return output::json(&page);
     }
     let row = |it: v1::Consent| {
         let what = if it.withdrawn { "withdrawn" } else { "given" };

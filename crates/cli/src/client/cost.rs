@@ -71,7 +71,7 @@ impl Report {
         };
         let report = client(api).get_report(api.as_admin(request)?).await?.into_inner();
         if api.json() {
-            return output::json("GetReportResponse", &report);
+            return output::json(&report);
         }
         if self.csv {
             self.print_csv(&report.rows);
@@ -122,11 +122,9 @@ impl Report {
         ));
         let fixed = |it: Option<f64>| it.map(|it| format!("{it:.4}")).unwrap_or_default();
         for row in rows {
-            // Names need no quoting, but a spreadsheet takes one that starts with - for a formula.
-            let groups = self.by.iter().map(|by| match by.of(row) {
-                name if name.starts_with('-') => format!("'{name}"),
-                name => name.to_owned(),
-            });
+            // Names need no quoting, but one can start with a hyphen.
+            let groups =
+                self.by.iter().map(|by| hongyan_sheet::cell::guarded(by.of(row)).into_owned());
             let figures = [
                 row.sent.to_string(),
                 row.delivered.to_string(),
@@ -150,7 +148,7 @@ pub async fn spending(api: &Api) -> anyhow::Result<()> {
     let request = api.as_admin(v1::GetSpendingRequest {})?;
     let answer = client(api).get_spending(request).await?.into_inner();
     if api.json() {
-        return output::json("GetSpendingResponse", &answer);
+        return output::json(&answer);
     }
     if answer.budgets.is_empty() {
         say("The catalog has no budgets.");
@@ -187,7 +185,7 @@ fn minimum_row(it: MinimumStatus) -> [String; 4] {
     [it.account, cost, minimum, short]
 }
 
-fn money(micros: i64, currency: &str) -> String {
+pub fn money(micros: i64, currency: &str) -> String {
     format!("{} {currency}", decimal(micros))
 }
 
@@ -195,7 +193,7 @@ fn share(part: i64, whole: i64) -> Option<f64> {
     (whole > 0).then(|| part as f64 / whole as f64)
 }
 
-fn percent(part: i64, whole: i64) -> String {
+pub fn percent(part: i64, whole: i64) -> String {
     share(part, whole).map_or("-".into(), |share| format!("{:.2}%", share * 100.0))
 }
 

@@ -105,7 +105,7 @@ impl Dlq {
 async fn list(api: &Api, request: v1::ListDeadLettersRequest) -> anyhow::Result<()> {
     let page = api.dead_letters().list_dead_letters(api.as_admin(request)?).await?.into_inner();
     if api.json() {
-        return output::json("ListDeadLettersResponse", &page);
+        return output::json(&page);
     }
     let row = |it: DeadLetter| {
         let kind = last_word(it.kind().as_str_name()).to_lowercase();
@@ -131,7 +131,7 @@ async fn show(api: &Api, id: String) -> anyhow::Result<()> {
         api.dead_letters().get_dead_letter(api.as_admin(v1::GetDeadLetterRequest { id })?).await?;
     let letter = answer.into_inner().dead_letter.unwrap_or_default();
     if api.json() {
-        return output::json("DeadLetter", &letter);
+        return output::json(&letter);
     }
     output::fields([
         ("Dead letter", letter.id.clone()),
@@ -193,10 +193,7 @@ fn report(api: &Api, named: &[String], results: Vec<DeadLetterResult>) -> anyhow
     };
     if api.json() {
         // The two responses have the same fields.
-        output::json(
-            "ReplayDeadLettersResponse",
-            &v1::ReplayDeadLettersResponse { results, ..Default::default() },
-        )?;
+        output::json(&v1::ReplayDeadLettersResponse { results, ..Default::default() })?;
     } else {
         output::table(results.into_iter().map(row), Some(["ID", "STATE", "RESULT"]));
     }

@@ -23,11 +23,14 @@ pub type Errors = BTreeMap<i32, v1::Error>;
 
 #[derive(clap::Args)]
 pub struct Input {
-    /// CSV with a header, or one number to a line. `-` is standard input
+    /// CSV or xlsx with a header, or one number to a line. `-` is standard input
     file: PathBuf,
     /// Such as gb18030, for a file that Excel or WPS saved in Chinese
     #[arg(long, default_value = "utf-8", value_parser = encoding, value_name = "NAME")]
     encoding: &'static Encoding,
+    /// Which of a workbook's sheets to read
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
 }
 
 fn encoding(label: &str) -> Result<&'static Encoding, &'static str> {
@@ -41,7 +44,8 @@ impl Input {
             Some("-") => Box::new(std::io::stdin()),
             _ => Box::new(File::open(&self.file).with_context(name)?),
         };
-        let sheet = Sheet::open(file, self.encoding, columns).with_context(name)?;
+        let sheet =
+            Sheet::open(file, self.encoding, self.sheet.as_deref(), columns).with_context(name)?;
         let ignored: Vec<_> = sheet.ignored().collect();
         if !ignored.is_empty() {
             eprintln!("These columns are not read: {ignored:?}");

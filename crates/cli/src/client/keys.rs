@@ -33,7 +33,7 @@ impl Keys {
                 let request = CreateKeyRequest { app, label: label.unwrap_or_default() };
                 let created = api.admin().create_key(api.as_admin(request)?).await?.into_inner();
                 if api.json() {
-                    return output::json("CreateKeyResponse", &created);
+                    return output::json(&created);
                 }
                 // Only the secret goes to standard output, so that a script can capture it.
                 eprintln!(
@@ -56,7 +56,7 @@ impl Keys {
                     }
                 }
                 if api.json() {
-                    return output::json("ListKeysResponse", &all);
+                    return output::json(&all);
                 }
                 show(all.keys);
             }
@@ -67,7 +67,7 @@ impl Keys {
                     .await?
                     .into_inner();
                 if api.json() {
-                    return output::json("RevokeKeyResponse", &revoked);
+                    return output::json(&revoked);
                 }
                 show(revoked.key);
             }

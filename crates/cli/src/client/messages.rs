@@ -26,18 +26,24 @@ pub struct Content {
 }
 
 #[derive(clap::Args)]
+pub struct EndUser {
+    /// The end user's address, for abuse rules
+    #[arg(long, value_name = "IP")]
+    pub client_ip: Option<String>,
+    /// The end user's device, for abuse rules
+    #[arg(long, value_name = "ID")]
+    pub device_id: Option<String>,
+    /// The end user has passed a captcha
+    #[arg(long)]
+    pub challenge_passed: bool,
+}
+
+#[derive(clap::Args)]
 pub struct Send {
     #[command(flatten)]
     content: Content,
-    /// The end user's address, for abuse rules
-    #[arg(long, value_name = "IP")]
-    client_ip: Option<String>,
-    /// The end user's device, for abuse rules
-    #[arg(long, value_name = "ID")]
-    device_id: Option<String>,
-    /// The end user has passed a captcha
-    #[arg(long)]
-    challenge_passed: bool,
+    #[command(flatten)]
+    user: EndUser,
     /// When to send: a time, or a delay such as 10m
     #[arg(long, value_name = "WHEN", value_parser = when::future)]
     at: Option<Timestamp>,
@@ -52,7 +58,7 @@ pub struct Send {
     timeout: Period,
 }
 
-fn param(text: &str) -> Result<(String, String), &'static str> {
+pub fn param(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').ok_or("write a parameter as NAME=VALUE")?;
     Ok((name.to_owned(), value.to_owned()))
 }
@@ -80,9 +86,9 @@ impl Send {
     pub async fn run(self, api: &Api) -> anyhow::Result<()> {
         let request = v1::SendMessageRequest {
             send_time: self.at,
-            client_ip: self.client_ip.unwrap_or_default(),
-            device_id: self.device_id.unwrap_or_default(),
-            challenge_passed: self.challenge_passed,
+            client_ip: self.user.client_ip.unwrap_or_default(),
+            device_id: self.user.device_id.unwrap_or_default(),
+            challenge_passed: self.user.challenge_passed,
             ttl: self.ttl.map(|ttl| ttl.0.try_into()).transpose()?,
             ..self.content.request()?
         };
@@ -188,7 +194,7 @@ impl List {
         };
         let page = api.messages().list_messages(api.as_app(request)?).await?.into_inner();
         if api.json() {
-            return output::json("ListMessagesResponse", &page);
+            return output::json(&page);
         }
         let row = |it: &Message| {
             [it.id.clone(), time(it.create_time), masked(&it.to), it.template.clone(), state_of(it)]
@@ -213,7 +219,7 @@ pub fn state_of(message: &Message) -> String {
 
 pub fn show(api: &Api, message: &Message) -> anyhow::Result<()> {
     if api.json() {
-        return output::json("Message", message);
+        return output::json(message);
     }
     let category = last_word(message.category().as_str_name()).to_lowercase();
     output::fields([

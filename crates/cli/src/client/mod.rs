@@ -1,11 +1,13 @@
 //! The commands that call a running gateway.
 
 pub mod blocks;
+pub mod campaigns;
 pub mod catalog;
 pub mod channels;
 pub mod consents;
 pub mod cost;
 pub mod dead_letters;
+pub mod events;
 mod import;
 pub mod keys;
 pub mod messages;
@@ -14,9 +16,11 @@ pub mod pauses;
 pub mod privacy;
 pub mod replies;
 pub mod routes;
+pub mod verify;
 mod when;
 pub mod why;
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
@@ -27,16 +31,16 @@ use hongyan_proto::v1::message_service_client::MessageServiceClient;
 use hongyan_proto::v1::reply_service_client::ReplyServiceClient;
 use hongyan_proto::v1::routing_service_client::RoutingServiceClient;
 pub use output::say;
-use tonic::transport::{Channel, Endpoint};
+use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint, Identity};
 use tonic::{Request, Status};
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 const LARGEST_ANSWER: usize = 64 << 20;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(next_help_heading = "Connection")]
 pub struct Connection {
-    /// The gateway
+    /// The gateway. Put https:// before it for TLS
     #[arg(
         long,
         global = true,
@@ -63,6 +67,15 @@ pub struct Connection {
         value_name = "KEY"
     )]
     pub admin_key: Option<String>,
+    /// The authority that signed the gateway's certificate [default: the system's]
+    #[arg(long, global = true, env = "HONGYAN_SERVER_CA", value_name = "FILE")]
+    pub server_ca: Option<PathBuf>,
+    /// This caller's certificate, where the gateway asks for one
+    #[arg(long, global = true, env = "HONGYAN_CLIENT_CERTIFICATE", value_name = "FILE")]
+    pub client_certificate: Option<PathBuf>,
+    /// That certificate's key [default: in the same file]
+    #[arg(long, global = true, env = "HONGYAN_CLIENT_KEY", value_name = "FILE")]
+    pub client_key: Option<PathBuf>,
     /// Print JSON, with the API's field names
     #[arg(long, global = true)]
     pub json: bool,
@@ -80,11 +93,31 @@ impl Connection {
     }
 
     pub fn open(self) -> anyhow::Result<Api> {
-        let address = self.addr.trim().trim_start_matches("http://");
-        let endpoint = Endpoint::from_shared(format!("http://{address}"))
-            .map_err(|_| anyhow!("--addr: {address:?} is not like host:port"))?;
+        let given = self.addr.trim();
+        let (scheme, address) = given.split_once("://").unwrap_or(("http", given));
+        let is_tls =
+            scheme == "https" || self.server_ca.is_some() || self.client_certificate.is_some();
+        let mut endpoint =
+            Endpoint::from_shared(format!("{}://{address}", if is_tls { "https" } else { "http" }))
+                .map_err(|_| anyhow!("--addr: {address:?} is not like host:port"))?;
+        if is_tls {
+            endpoint = endpoint.tls_config(self.tls()?).context("cannot use the certificates")?;
+        }
         let channel = endpoint.connect_timeout(TIMEOUT / 6).timeout(TIMEOUT).connect_lazy();
         Ok(Api { channel, connection: self })
+    }
+
+    fn tls(&self) -> anyhow::Result<ClientTlsConfig> {
+        let read = |file: &PathBuf| std::fs::read(file).with_context(|| file.display().to_string());
+        let mut tls = match &self.server_ca {
+            Some(file) => ClientTlsConfig::new().ca_certificate(Certificate::from_pem(read(file)?)),
+            None => ClientTlsConfig::new().with_native_roots(),
+        };
+        if let Some(certificate) = &self.client_certificate {
+            let key = read(self.client_key.as_ref().unwrap_or(certificate))?;
+            tls = tls.identity(Identity::from_pem(read(certificate)?, key));
+        }
+        Ok(tls)
     }
 
     /// Runs a command, and words a refusal for people or for programs.
@@ -97,7 +130,7 @@ impl Connection {
         let Some(status) = error.downcast_ref::<Status>() else { return Err(error) };
         let refusal = error_of(status);
         if api.json() {
-            output::json("Error", &refusal)?;
+            output::json(&refusal)?;
         }
         Err(match refusal.reason.as_str() {
             "" => {

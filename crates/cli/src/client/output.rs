@@ -1,32 +1,19 @@
 use std::fmt::Display;
 use std::io::Write;
 
-use anyhow::Context;
 use comfy_table::{Table, presets};
 use hongyan_core::PhoneNumber;
-use hongyan_proto::{DESCRIPTORS, moment};
+use hongyan_proto::moment;
 use jiff::tz::TimeZone;
 use prost_reflect::prost_types::Timestamp;
-use prost_reflect::{DescriptorPool, DynamicMessage, SerializeOptions};
 
 /// Prints a line. Unlike `println!`, it does not panic when a pipe's reader has left.
 pub fn say(line: impl Display) {
     let _ = writeln!(std::io::stdout(), "{line}");
 }
 
-/// Prints the message that is called `name` in the API, in protobuf's JSON form.
-pub fn json(name: &str, message: &impl prost::Message) -> anyhow::Result<()> {
-    let descriptor =
-        DescriptorPool::decode(DESCRIPTORS)?.get_message_by_name(&format!("hongyan.v1.{name}"));
-    let mut dynamic = DynamicMessage::new(descriptor.with_context(|| name.to_owned())?);
-    dynamic.transcode_from(message)?;
-    let options = SerializeOptions::new()
-        .use_proto_field_name(true)
-        .skip_default_fields(false)
-        .stringify_64_bit_integers(false);
-    let mut text = serde_json::Serializer::pretty(Vec::new());
-    dynamic.serialize_with_options(&mut text, &options)?;
-    say(String::from_utf8(text.into_inner())?);
+pub fn json(message: &impl prost::Name) -> anyhow::Result<()> {
+    say(hongyan_proto::json::pretty(message)?);
     Ok(())
 }
 

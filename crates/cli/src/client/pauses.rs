@@ -38,7 +38,7 @@ impl Name {
         let request = v1::PauseRequest { kind: kind.into(), name: self.name.clone() };
         let answer = api.routing().pause(api.as_admin(request)?).await?.into_inner();
         if api.json() {
-            return output::json("PauseResponse", &answer);
+            return output::json(&answer);
         }
         say(format!("The {} {} is paused.", noun(kind), self.name));
         Ok(())
@@ -48,7 +48,7 @@ impl Name {
         let request = v1::ResumeRequest { kind: kind.into(), name: self.name.clone() };
         let answer = api.routing().resume(api.as_admin(request)?).await?.into_inner();
         if api.json() {
-            return output::json("ResumeResponse", &answer);
+            return output::json(&answer);
         }
         say(format!("The {} {} is no longer paused.", noun(kind), self.name));
         Ok(())
@@ -59,7 +59,7 @@ pub async fn list(api: &Api) -> anyhow::Result<()> {
     let request = api.as_admin(v1::ListPausesRequest {})?;
     let answer = api.routing().list_pauses(request).await?.into_inner();
     if api.json() {
-        return output::json("ListPausesResponse", &answer);
+        return output::json(&answer);
     }
     let row = |it: v1::Pause| [noun(it.kind()), it.name, time(it.create_time)];
     output::table(answer.pauses.into_iter().map(row), Some(["KIND", "NAME", "SINCE"]));

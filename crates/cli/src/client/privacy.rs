@@ -38,7 +38,7 @@ impl Erase {
             }
         };
         if api.json() {
-            return output::json("EraseNumberResponse", &erased);
+            return output::json(&erased);
         }
         output::fields([
             ("Erased", self.number.parse::<PhoneNumber>()?.masked()),
@@ -53,7 +53,7 @@ pub async fn rotate_master_key(api: &Api) -> anyhow::Result<()> {
     let request = api.as_admin(v1::RotateMasterKeyRequest {})?;
     let answer = privacy(api).rotate_master_key(request).await?.into_inner();
     if api.json() {
-        return output::json("RotateMasterKeyResponse", &answer);
+        return output::json(&answer);
     }
     say("The new master key is in force. Remove previous_master_key from every process.");
     Ok(())
@@ -85,7 +85,7 @@ impl Audit {
         };
         let page = privacy(api).list_audit_entries(api.as_admin(request)?).await?.into_inner();
         if api.json() {
-            return output::json("ListAuditEntriesResponse", &page);
+            return output::json(&page);
         }
         let row = |it: v1::AuditEntry| {
             [time(it.create_time), it.method, it.key, it.address, it.outcome, it.subject]

@@ -22,7 +22,7 @@ impl Replies {
         };
         let page = api.replies().list_replies(api.as_admin(request)?).await?.into_inner();
         if api.json() {
-            return output::json("ListRepliesResponse", &page);
+            return output::json(&page);
         }
         let row = |it: Reply| {
             [time(it.receive_time), masked(&it.from), it.account, mask_numbers(&it.text)]

@@ -28,7 +28,7 @@ impl Routes {
         let request = v1::ExplainRouteRequest { to, template, app: app.unwrap_or_default() };
         let answer = api.routing().explain_route(api.as_admin(request)?).await?.into_inner();
         if api.json() {
-            return output::json("ExplainRouteResponse", &answer);
+            return output::json(&answer);
         }
         let passed = answer.passed_routes.iter().map(|it| format!("{} (by {})", it.name, it.key));
         let outcome = match answer.reason.as_str() {

@@ -23,7 +23,7 @@ impl Why {
             .max_decoding_message_size(LARGEST_ANSWER);
         let page = client.explain_number(api.as_admin(request)?).await?.into_inner();
         if api.json() {
-            return output::json("ExplainNumberResponse", &page);
+            return output::json(&page);
         }
         if page.entries.is_empty() {
             say(format!(

@@ -12,9 +12,8 @@ use crate::client::messages::{follow, state_of};
 use crate::client::{Connection, say};
 
 pub async fn give(gateway: SocketAddr, key: String, env_file: &Path) -> anyhow::Result<()> {
-    let api =
-        Connection { addr: gateway.to_string(), api_key: Some(key), admin_key: None, json: false }
-            .open()?;
+    let api = Connection { addr: gateway.to_string(), api_key: Some(key), ..Default::default() }
+        .open()?;
     // A new number each time, so that a quick restart does not meet the last run's cooldown.
     let to = format!("139{:08}", fastrand::u32(..100_000_000));
     let login_code = || SendMessageRequest {

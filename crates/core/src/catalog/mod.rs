@@ -19,6 +19,7 @@ use crate::cost::Budget;
 use crate::limits::{Allowance, Quota, Rate, Rule, Rules, Zone};
 use crate::routing::{Carriers, Countries, Route};
 use crate::template::Template;
+use crate::webhook::Webhook;
 
 pub const LARGEST_CATALOG: usize = 1 << 20;
 
@@ -50,6 +51,8 @@ pub struct App {
     pub rate: Option<u32>,
     pub burst: Option<u32>,
     pub daily_quota: Option<u32>,
+    /// Where its events are posted.
+    pub webhook: Option<Webhook>,
 }
 
 /// One thing wrong with a catalog.

@@ -197,7 +197,7 @@ impl Attempt {
         }
     }
 
-    pub(super) fn vendor_may_have_it(&self) -> bool {
+    pub fn vendor_may_have_it(&self) -> bool {
         !matches!(self.standing(), Standing::NotSent | Standing::Rejected(_))
     }
 

@@ -3,6 +3,7 @@ use serde::{Deserialize, Serialize};
 use super::attempt::{Standing, is_default};
 use super::{Answer, Attempt, Finding, Outcome, Receipt};
 use crate::Moment;
+use crate::campaign::CampaignId;
 use crate::routing::quality::Tally;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -71,6 +72,8 @@ pub struct Progress {
     #[serde(default, skip_serializing_if = "is_default")]
     pub test_of: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
+    pub campaign: Option<CampaignId>,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(super) ending: Option<Ending>,
     /// It replays a message that may have arrived.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -87,6 +90,10 @@ impl Progress {
 
     pub fn test(channel: &str) -> Self {
         Self { test_of: Some(channel.to_owned()), ..Self::default() }
+    }
+
+    pub fn of_campaign(id: CampaignId) -> Self {
+        Self { campaign: Some(id), ..Self::default() }
     }
 
     pub fn state(&self) -> State {

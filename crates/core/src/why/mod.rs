@@ -43,6 +43,11 @@ pub struct Entry {
     pub count: u32,
 }
 
+/// A reason in plain words.
+pub fn meaning(reason: &str) -> &'static str {
+    reasons::advice(reason).meaning
+}
+
 /// What is counted among the refusals for a send that `rule` only reported.
 pub fn reported_by(rule: &str) -> String {
     format!("ABUSE_REPORTED:{rule}")

@@ -12,7 +12,7 @@ use hongyan_runtime::telemetry::{Counter, KeyValue};
 use hongyan_runtime::{Announcer, Pointer};
 use hongyan_store::{First, NewMessage, RefusalLog, Snapshot, Store};
 
-use super::{Order, Outcome};
+use super::{Order, Outcome, text_for, unknown_template};
 use crate::cost::BudgetWatch;
 use crate::server::overloaded;
 use crate::view;
@@ -116,25 +116,14 @@ impl Desk {
         order: &'a Order,
         now: Moment,
     ) -> Result<NewMessage<'a>, Refusal> {
-        let (template_version, template) =
-            snapshot.template_for(&order.app, &order.template).ok_or_else(|| {
-                let message = format!(
-                    "the app {:?} has no template {:?}",
-                    order.app,
-                    Refusal::quotable(&order.template)
-                );
-                Refusal::invalid("UNKNOWN_TEMPLATE", message)
-            })?;
-        let text = template.render(&order.params, &order.envelope.to)?;
+        let (template_version, template) = snapshot
+            .template_for(&order.app, &order.template)
+            .ok_or_else(|| unknown_template(&order.app, &order.template))?;
         let (app, to) = (&order.app, Some(&order.envelope.to));
         let traffic = Traffic { app, template_name: &order.template, template, to };
-        snapshot.catalog.vet(traffic, &order.params)?;
-        if order.progress.test_of.is_none() && snapshot.catalog.route(traffic).is_none() {
-            let message = "no route takes this template to this number; `hongyan route explain` \
-                           says why";
-            let reason = snapshot.catalog.why_unrouted(traffic);
-            return Err(Refusal::new(RefusalKind::Precondition, reason, message));
-        }
+        let needs_route = order.progress.test_of.is_none();
+        let text =
+            text_for(&snapshot.catalog, traffic, &order.envelope.to, &order.params, needs_route)?;
         let send_at = order.send_time.map_or(now, |at| at.max(now));
         self.budgets.admit(snapshot, app, template.category, send_at, now)?;
         let kafka_goes_first = send_at == now && self.announcer.is_carrying();
@@ -154,7 +143,9 @@ impl Desk {
             replay_of: order.replay_of,
             progress: order.progress.clone(),
             send_at,
-            goes_later: send_at > now + CLOCK_SLACK
+            // A row is not lost because its number happened to get a code a moment before.
+            goes_later: order.progress.campaign.is_some()
+                || send_at > now + CLOCK_SLACK
                 || snapshot.catalog.is_outside_hours(traffic, now),
             expires_at: send_at + order.ttl.unwrap_or_else(|| template.ttl()),
             due_at: if kafka_goes_first { now + self.sweep_delay } else { send_at },

@@ -8,13 +8,16 @@ use std::sync::Arc;
 
 use desk::Desk;
 use futures::future::join_all;
-use hongyan_core::{Category, Refusal};
+use hongyan_core::catalog::Catalog;
+use hongyan_core::routing::Traffic;
+use hongyan_core::template::Params;
+use hongyan_core::{Category, PhoneNumber, Refusal, RefusalKind};
 use hongyan_limiter::Limiter;
 use hongyan_proto::v1;
 use hongyan_runtime::telemetry::{self, Counter, KeyValue};
 use hongyan_runtime::{Announcer, Batcher, Process};
 use hongyan_store::{Asked, RefusalLog, Store};
-pub(crate) use order::{Order, parse_number};
+pub(crate) use order::{Order, parse_number, scheduled_for};
 
 use crate::cost::BudgetWatch;
 use crate::server::{overloaded, share_of_calls};
@@ -65,11 +68,14 @@ impl Intake {
         let (to, template) = (request.to.clone(), request.template.clone());
         Order::from_request(&self.store, app, request).inspect_err(|refusal| {
             if let Ok(number) = to.parse() {
-                let number = self.store.keyring().hash_number(&number);
-                self.refusals
-                    .note(self.store.snapshot().asked(number, app, &template), refusal.reason);
+                self.note_refusal(&number, app, &template, refusal);
             }
         })
+    }
+
+    pub fn note_refusal(&self, to: &PhoneNumber, app: &str, template: &str, refusal: &Refusal) {
+        let number = self.store.keyring().hash_number(to);
+        self.refusals.note(self.store.snapshot().asked(number, app, template), refusal.reason);
     }
 
     /// Gives each order's outcome, in order. One that is refused already stays so.
@@ -109,4 +115,31 @@ impl Intake {
         };
         places.into_iter().map(outcome).collect()
     }
+}
+
+pub(crate) fn unknown_template(app: &str, template: &str) -> Refusal {
+    let message = format!("the app {app:?} has no template {:?}", Refusal::quotable(template));
+    Refusal::invalid("UNKNOWN_TEMPLATE", message)
+}
+
+/// The finished text, if the catalog lets it go to the number.
+pub(crate) fn text_for(
+    catalog: &Catalog,
+    traffic: Traffic<'_>,
+    to: &PhoneNumber,
+    params: &Params,
+    needs_route: bool,
+) -> Result<String, Refusal> {
+    let text = traffic.template.render(params, to)?;
+    catalog.vet(traffic, params)?;
+    if needs_route && catalog.route(traffic).is_none() {
+        let message =
+            "no route takes this template to this number; `hongyan route explain` says why";
+        return Err(Refusal::new(
+            RefusalKind::Precondition,
+            catalog.why_unrouted(traffic),
+            message,
+        ));
+    }
+    Ok(text)
 }

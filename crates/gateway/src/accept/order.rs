@@ -6,7 +6,8 @@ use hongyan_core::lifecycle::Progress;
 use hongyan_core::template::{LONGEST_TTL, Params};
 use hongyan_core::{MessageId, Moment, PhoneNumber, Refusal, RefusalKind};
 use hongyan_proto::{moment, v1};
-use hongyan_store::{Envelope, Hash, Message, Store};
+use hongyan_store::{Campaign, CampaignRow, Envelope, Hash, Message, Store};
+use prost_reflect::prost_types::Timestamp;
 
 const LONGEST_ID: usize = 128;
 const FURTHEST_AHEAD: Duration = Duration::from_secs(35 * 86_400);
@@ -27,7 +28,7 @@ pub(crate) struct Order {
     pub content_hash: Hash,
     pub replay_of: Option<MessageId>,
     pub progress: Progress,
-    /// None for an operator's test or replay, which is under no abuse rule.
+    /// None for a campaign's row, or an operator's test or replay, which is under no abuse rule.
     pub origin: Option<Origin>,
 }
 
@@ -38,6 +39,19 @@ pub(crate) fn parse_number(field: &'static str, text: &str) -> Result<PhoneNumbe
     text.parse().map_err(invalid).inspect(crate::audit::about_number)
 }
 
+pub(crate) fn scheduled_for(
+    field: &'static str,
+    time: Option<&Timestamp>,
+    now: Moment,
+) -> Result<Option<Moment>, Refusal> {
+    match time.map(moment) {
+        Some(at) if at > now + FURTHEST_AHEAD => {
+            Err(Refusal::invalid_field(field, "is more than 35 days ahead"))
+        }
+        time => Ok(time),
+    }
+}
+
 impl Order {
     pub fn from_request(
         store: &Store,
@@ -46,10 +60,7 @@ impl Order {
     ) -> Result<Self, Refusal> {
         check_sizes(&request)?;
         let to = parse_number("to", &request.to)?;
-        let send_time = request.send_time.as_ref().map(moment);
-        if send_time.is_some_and(|at| at > store.now() + FURTHEST_AHEAD) {
-            return Err(Refusal::invalid_field("send_time", "is more than 35 days ahead"));
-        }
+        let send_time = scheduled_for("send_time", request.send_time.as_ref(), store.now())?;
         let ttl = request.ttl.map(|ttl| {
             let allowed = |ttl: &Duration| (Duration::from_secs(1)..=LONGEST_TTL).contains(ttl);
             let ttl = Duration::try_from(ttl).ok().filter(allowed);
@@ -99,6 +110,27 @@ impl Order {
             origin: None,
             ..self
         }
+    }
+
+    pub fn of_row(store: &Store, campaign: &Campaign, row: CampaignRow) -> Result<Self, Refusal> {
+        let (to, phone_hash) = row.content.to.zip(row.phone_hash).ok_or_else(|| {
+            Refusal::new(RefusalKind::Precondition, "MESSAGE_ERASED", "the number has been erased")
+        })?;
+        let identity = store.identity_of_row(campaign.id, row.place);
+        Ok(Self {
+            app: campaign.app.clone(),
+            template: campaign.template.clone(),
+            envelope: Envelope { to, request_id: format!("{}/{}", campaign.id, row.line) },
+            params: row.content.params,
+            send_time: None,
+            ttl: None,
+            phone_hash,
+            request_hash: identity,
+            content_hash: identity,
+            replay_of: None,
+            progress: Progress::of_campaign(campaign.id),
+            origin: None,
+        })
     }
 
     /// Sends a dead letter again. Its identity comes from the old message, so twice is once.

@@ -5,16 +5,21 @@ use std::task::{Context, Poll};
 
 use futures::future::{BoxFuture, Either};
 use hongyan_proto::{error_of, status};
+use hongyan_runtime::Peer;
 use tonic::codegen::http::{Request, Response};
-use tonic::transport::server::TcpConnectInfo;
 use tonic::{Code, Status};
 use tower::{BoxError, Service};
 use uuid::Uuid;
 
 use super::{CALL, Call, Log};
 
-/// Sends are recorded as messages, and pay nothing here.
-const SENDS: [&str; 2] = ["MessageService/SendMessage", "MessageService/BatchSendMessages"];
+/// Sends are recorded as messages. They and the checks of their codes pay nothing here.
+const SENDS: [&str; 4] = [
+    "MessageService/SendMessage",
+    "MessageService/BatchSendMessages",
+    "VerificationService/StartVerification",
+    "VerificationService/CheckVerification",
+];
 
 #[derive(Clone)]
 pub(crate) struct Audited<S> {
@@ -41,12 +46,12 @@ where
         let Some(method) = method.filter(|method| !SENDS.contains(method)) else {
             return Either::Left(self.inner.call(request));
         };
-        let peer = request.extensions().get().and_then(TcpConnectInfo::remote_addr);
+        let peer = request.extensions().get::<Peer>();
         let call = Arc::new(Call {
             log: self.log.clone(),
             id: Uuid::now_v7(),
             method: method.to_owned(),
-            address: peer.map(|peer| peer.ip().to_canonical().to_string()).unwrap_or_default(),
+            address: peer.map(|peer| peer.address.to_string()).unwrap_or_default(),
             notes: Default::default(),
         });
         let handling = CALL.scope(call.clone(), self.inner.call(request));

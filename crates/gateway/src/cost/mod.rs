@@ -2,6 +2,7 @@
 
 mod watch;
 
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use hongyan_core::Refusal;
@@ -24,17 +25,12 @@ impl CostService for Gateway {
     ) -> Reply<v1::GetReportResponse> {
         answer(async {
             let request = self.for_admin(request).await?;
-            let today = self.store.snapshot().catalog.day_at(self.store.now());
-            let last = day("last_day", &request.last_day, today)?;
-            let first = day("first_day", &request.first_day, last.first_of_month())?;
-            if first > last {
-                return Err(Refusal::invalid_field("first_day", format!("is after {last}")));
-            }
+            let days = self.days(&request.first_day, &request.last_day)?;
             let mut by = request.group_by;
             by.sort_unstable();
             by.dedup();
             let by = by.into_iter().map(grouping).collect::<Result<Vec<_>, _>>()?;
-            let rollups = self.store.rollups(first..=last, &by, MOST_ROWS + 1).await?;
+            let rollups = self.store.rollups(days, &by, MOST_ROWS + 1).await?;
             if rollups.len() > MOST_ROWS {
                 let message = format!("over {MOST_ROWS} rows; ask for fewer days or groupings");
                 return Err(Refusal::invalid("REPORT_TOO_LARGE", message));
@@ -70,6 +66,19 @@ impl CostService for Gateway {
             Ok(v1::GetSpendingResponse { budgets, minimums: minimums.collect() })
         })
         .await
+    }
+}
+
+impl Gateway {
+    /// The days of a report. They end today and begin with that month, unless given.
+    pub(crate) fn days(&self, first: &str, last: &str) -> Result<RangeInclusive<Day>, Refusal> {
+        let today = self.store.snapshot().catalog.day_at(self.store.now());
+        let last = day("last_day", last, today)?;
+        let first = day("first_day", first, last.first_of_month())?;
+        if first > last {
+            return Err(Refusal::invalid_field("first_day", format!("is after {last}")));
+        }
+        Ok(first..=last)
     }
 }
 

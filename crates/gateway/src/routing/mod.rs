@@ -154,7 +154,7 @@ pub(crate) fn require_known(
 }
 
 /// With no app given, it is the template's only one.
-fn app_and_template<'a>(
+pub(crate) fn app_and_template<'a>(
     snapshot: &'a Snapshot,
     app: &str,
     name: &str,

@@ -7,7 +7,7 @@ mod routes;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::{Account, App, Catalog, Problem};
+use super::{Account, App, Catalog, Endpoint, Problem};
 use crate::Period;
 use crate::lifecycle::MOST_RETRIES;
 use crate::routing::{NO_ROUTE, Traffic};
@@ -135,6 +135,11 @@ impl Review<'_> {
         }
         if app.burst.is_some() && app.rate.is_none() {
             self.report(format!("{key}.burst"), "needs a `rate`");
+        }
+        if let Some(Endpoint::Url(url)) = app.webhook.as_ref().map(|it| &it.url)
+            && !matches!(url.scheme(), "http" | "https")
+        {
+            self.report(format!("{key}.webhook.url"), "must start with https:// or http://");
         }
     }
 

@@ -1,0 +1,189 @@
+//! Campaigns: how a list's rows are judged, and how fast they become messages.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use crate::blocking::{Bar, Standing};
+use crate::catalog::Catalog;
+use crate::routing::quality::Tally;
+use crate::routing::{Price, Traffic};
+use crate::{Category, MessageId, Moment, Refusal, RefusalKind};
+
+pub const MOST_ROWS: i32 = 10_000_000;
+pub const USUAL_RATE: i32 = 100;
+pub const HIGHEST_RATE: i32 = 10_000;
+/// One message is watched from each of this many batches. While half of them wait, no more rows
+/// are sent, so a closed window or a slow vendor cannot run down a whole list's time to live.
+pub const WATCHED_BATCHES: usize = 8;
+/// After a delay, a campaign makes up for at most this much lost time.
+const CATCH_UP: Duration = Duration::from_millis(500);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct CampaignId(Uuid);
+
+impl CampaignId {
+    pub const fn from_uuid(uuid: Uuid) -> Self {
+        Self(uuid)
+    }
+
+    pub const fn uuid(self) -> Uuid {
+        self.0
+    }
+
+    pub fn created_at(self) -> Moment {
+        MessageId::from_uuid(self.0).created_at()
+    }
+}
+
+impl fmt::Display for CampaignId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "cmp_{}", self.0.simple())
+    }
+}
+
+impl FromStr for CampaignId {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let uuid = text.trim().strip_prefix("cmp_").and_then(|it| Uuid::try_parse(it).ok());
+        uuid.map(Self).ok_or("a campaign's id is `cmp_` and 32 hexadecimal digits")
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Preview {
+    pub valid: i32,
+    pub duplicate: i32,
+    pub invalid: i32,
+    pub blocked: i32,
+    pub without_consent: i32,
+    pub segments: i64,
+    /// In millionths, by currency.
+    pub cost: BTreeMap<String, i64>,
+}
+
+/// A row that makes a text which some route takes.
+pub struct Sendable {
+    pub segments: u32,
+    pub price: Option<Price>,
+}
+
+impl Preview {
+    /// Counts a row, and says why it is left out, if it is.
+    pub fn judge(
+        &mut self,
+        row: Result<Sendable, Refusal>,
+        (standing, is_repeat): (&Standing, bool),
+        category: Category,
+        now: Moment,
+    ) -> Result<(), Refusal> {
+        let (count, verdict) = match (row, standing.bar(category, now)) {
+            (Err(refusal), _) => (&mut self.invalid, Err(refusal)),
+            _ if is_repeat => {
+                let refusal = Refusal::invalid("DUPLICATE_ROW", "an earlier row has this number");
+                (&mut self.duplicate, Err(refusal))
+            }
+            (_, Some(bar @ Bar::NoConsent)) => (&mut self.without_consent, Err(bar.into())),
+            (_, Some(bar)) => (&mut self.blocked, Err(bar.into())),
+            (Ok(Sendable { segments, price }), None) => {
+                self.segments += i64::from(segments);
+                if let Some(price) = price {
+                    let cost = self.cost.entry(price.currency()).or_default();
+                    *cost = cost.saturating_add(price.signed_millionths() * i64::from(segments));
+                }
+                (&mut self.valid, Ok(()))
+            }
+        };
+        *count += 1;
+        verdict
+    }
+}
+
+impl Catalog {
+    /// The price on the channel that would take most of this traffic while all are well.
+    pub fn likely_price(&self, traffic: Traffic<'_>) -> Option<Price> {
+        let price = |channel: &str| self.price(channel, traffic);
+        let shares = self.route(traffic)?.shares(price, |_| Tally::default());
+        price(shares.into_iter().rev().max_by(|a, b| a.1.total_cmp(&b.1))?.0)
+    }
+}
+
+/// How many rows go together: a quarter of a second's.
+pub fn batch_size(rate: i32) -> i32 {
+    (rate / 4).clamp(1, 1000)
+}
+
+/// When the next batch is due, after one of `sent` rows that was due at `due_at`.
+pub fn next_due(due_at: Moment, sent: i32, rate: i32, now: Moment) -> Moment {
+    let seconds = f64::from(sent.max(0)) / f64::from(rate.max(1));
+    due_at.max(now - CATCH_UP) + Duration::from_secs_f64(seconds)
+}
+
+/// Whether a refusal is the whole campaign's trouble and not the row's. The campaign then waits,
+/// since otherwise an empty budget or a slip in the catalog would use up its list.
+pub fn holds_campaign(refusal: &Refusal) -> bool {
+    matches!(refusal.kind, RefusalKind::Limited | RefusalKind::Unavailable)
+        || matches!(
+            refusal.reason,
+            "UNKNOWN_TEMPLATE"
+                | "MISSING_PARAMETER"
+                | "UNKNOWN_PARAMETER"
+                | "NO_ROUTE"
+                | "NOT_APPROVED"
+        )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::blocking::{Block, List};
+
+    #[test]
+    fn each_row_counts_once_and_only_valid_ones_cost() {
+        let (now, mut preview) = (Moment::from_millis(1), Preview::default());
+        let price = Price::try_from("0.045 CNY".to_owned()).ok();
+        let good = || Ok(Sendable { segments: 2, price });
+        let consenting = Standing { consented_at: Some(now), ..Standing::default() };
+        let listed = Standing { blocks: vec![Block::on(List::OptOut, now)], consented_at: None };
+        let rows = [
+            (good(), (&consenting, false)),
+            (good(), (&consenting, true)),
+            (Err(Refusal::invalid("INVALID_NUMBER", "")), (&listed, true)),
+            (good(), (&listed, false)),
+            (good(), (&Standing::default(), false)),
+        ];
+        let reasons = rows.map(|(row, known)| {
+            preview.judge(row, known, Category::Marketing, now).err().map_or("", |it| it.reason)
+        });
+        assert_eq!(reasons, ["", "DUPLICATE_ROW", "INVALID_NUMBER", "OPTED_OUT", "NO_CONSENT"]);
+        let (cost, segments) = ([("CNY".into(), 90_000)].into(), 2);
+        let [valid, duplicate, invalid, blocked, without_consent] = [1; 5];
+        let expected =
+            Preview { valid, duplicate, invalid, blocked, without_consent, segments, cost };
+        assert_eq!(preview, expected);
+    }
+
+    #[test]
+    fn a_minute_sends_a_minutes_rows_however_late_each_batch_is_noticed() {
+        for rate in [1, 3, 10, 250, 999] {
+            let (mut due_at, mut sent) = (Moment::from_millis(0), 0);
+            for tick in 0..60_000 / 170 {
+                let now = Moment::from_millis(tick * 170);
+                while due_at <= now {
+                    sent += batch_size(rate);
+                    due_at = next_due(due_at, batch_size(rate), rate, now);
+                }
+            }
+            assert!((59 * rate..=61 * rate).contains(&sent), "{sent} at {rate}");
+        }
+        let late = Moment::from_millis(3_600_000);
+        assert_eq!(next_due(Moment::default(), 25, 100, late), late - Duration::from_millis(250));
+    }
+}

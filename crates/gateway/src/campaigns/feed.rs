@@ -1,0 +1,95 @@
+//! Turning running campaigns' rows into messages, a batch at a time.
+//!
+//! A row's request id comes from its campaign and place. So a batch that a crash interrupts is simply
+//! sent again, and those of its rows that had become messages are answered as repeats.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use hongyan_core::campaign::{WATCHED_BATCHES, batch_size, holds_campaign, next_due};
+use hongyan_core::lifecycle::State;
+use hongyan_runtime::Process;
+use hongyan_store::{Campaign, Message, Result, Turn};
+use tokio::time::sleep;
+
+use crate::Gateway;
+use crate::accept::Order;
+
+const LOOK_EVERY: Duration = Duration::from_millis(200);
+const LEASE: Duration = Duration::from_secs(10);
+const LONGEST_HOLD: Duration = Duration::from_secs(5);
+/// How far to look for valid rows at once, so that a long run of others is no long statement.
+const ROWS_SEARCHED: i32 = 20_000;
+
+pub(crate) fn start_feeding(process: &mut Process, gateway: Arc<Gateway>) {
+    let stopping = process.stopping.clone();
+    process.spawn("campaigns", async move {
+        while !stopping.is_cancelled() {
+            let fed = gateway.feed_one().await.inspect_err(|error| error.log("run a campaign"));
+            if !fed.unwrap_or(false) {
+                stopping.run_until_cancelled(sleep(LOOK_EVERY)).await;
+            }
+        }
+        Ok(())
+    });
+}
+
+/// One that waits only for its own number says nothing about the others.
+fn is_backed_up(message: &Message) -> bool {
+    message.progress.state() == State::Queued
+        && (message.revision == 1 || message.progress.gate().is_some())
+}
+
+impl Gateway {
+    /// Says whether any campaign was due.
+    async fn feed_one(&self) -> Result<bool> {
+        let Some(campaign) = self.store.lease_campaign(LEASE).await? else { return Ok(false) };
+        let watched = self.store.load(&campaign.recent).await?;
+        let backed_up: Vec<_> = watched.iter().filter(|it| is_backed_up(it)).collect();
+        let reason = backed_up.iter().map(|it| it.progress.reason()).find(|it| !it.is_empty());
+        let mut turn = Turn {
+            next_row: campaign.next_row,
+            accepted: 0,
+            refused: Vec::new(),
+            due_at: self.store.now() + LOOK_EVERY,
+            reason: reason.unwrap_or_default().into(),
+            recent: campaign.recent.clone(),
+            is_done: campaign.next_row == campaign.row_count && backed_up.is_empty(),
+        };
+        if campaign.next_row < campaign.row_count && backed_up.len() < WATCHED_BATCHES / 2 {
+            self.send_batch(&campaign, &mut turn).await?;
+        }
+        self.store.end_turn(&campaign, &turn).await?;
+        Ok(true)
+    }
+
+    async fn send_batch(&self, campaign: &Campaign, turn: &mut Turn) -> Result<()> {
+        let size = batch_size(campaign.rate) as usize;
+        let end = campaign.row_count.min(campaign.next_row + ROWS_SEARCHED);
+        let rows = self.store.valid_rows(campaign.id, campaign.next_row..end, size).await?;
+        let places: Vec<_> = rows.iter().map(|row| row.place).collect();
+        turn.next_row = places.last().filter(|_| places.len() == size).map_or(end, |it| it + 1);
+
+        let orders = rows.into_iter().map(|row| Order::of_row(&self.store, campaign, row));
+        let (mut last, mut hold) = (None, None);
+        for (place, outcome) in places.into_iter().zip(self.intake.accept(orders.collect()).await) {
+            match outcome {
+                Ok(message) => (turn.accepted, last) = (turn.accepted + 1, Some(message.id)),
+                Err(refusal) if holds_campaign(&refusal) => {
+                    (turn.next_row, turn.reason) = (place, refusal.reason.into());
+                    hold = Some(refusal.retry_after.unwrap_or(LONGEST_HOLD));
+                    break;
+                }
+                Err(refusal) => turn.refused.push((place, refusal.reason)),
+            }
+        }
+        turn.recent.extend(last.and_then(|id| id.parse::<hongyan_core::MessageId>().ok()));
+        turn.recent.drain(..turn.recent.len().saturating_sub(WATCHED_BATCHES));
+        let now = self.store.now();
+        turn.due_at = next_due(campaign.due_at, turn.accepted, campaign.rate, now);
+        if let Some(hold) = hold {
+            turn.due_at = turn.due_at.max(now + hold.clamp(LOOK_EVERY, LONGEST_HOLD));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,106 @@
+//! Judging a list's rows as they are added.
+
+use std::collections::HashSet;
+
+use hongyan_core::campaign::{MOST_ROWS, Sendable};
+use hongyan_core::redact::mask_numbers;
+use hongyan_core::routing::Traffic;
+use hongyan_core::{PhoneNumber, Refusal, segments};
+use hongyan_proto::v1;
+use hongyan_store::{Campaign, CampaignRow, CampaignState, RowContent};
+
+use super::{changed, wrong_state};
+use crate::Gateway;
+use crate::accept::{text_for, unknown_template};
+
+const LARGEST_BATCH: usize = 1000;
+const LONGEST_PROBLEM: usize = 200;
+
+impl Gateway {
+    /// Also gives the text of the first valid row.
+    pub(super) async fn load_rows(
+        &self,
+        campaign: Campaign,
+        request: v1::AddCampaignRowsRequest,
+    ) -> Result<(Campaign, String), Refusal> {
+        if !is_next(&campaign, &request)? {
+            return Ok((campaign, String::new()));
+        }
+        let (snapshot, now) = (self.store.snapshot(), self.store.now());
+        let (app, template_name) = (&*campaign.app, &*campaign.template);
+        let (_, template) = snapshot
+            .template_for(app, template_name)
+            .ok_or_else(|| unknown_template(app, template_name))?;
+
+        let (mut drafts, mut numbers) = (Vec::new(), Vec::new());
+        for row in &request.rows {
+            let to = number_of(row);
+            numbers.push(to.as_ref().ok().map(|to| self.store.keyring().hash_number(to)));
+            let draft = to.as_ref().map_err(Clone::clone).and_then(|to| {
+                let traffic = Traffic { app, template_name, template, to: Some(to) };
+                let text = text_for(&snapshot.catalog, traffic, to, &row.params, true)?;
+                let (segments, price) =
+                    (segments::count(&text, to), snapshot.catalog.likely_price(traffic));
+                Ok((Sendable { segments, price }, text))
+            });
+            drafts.push((to.ok(), draft));
+            // A thousand rows in one go would hold up a login code on this thread.
+            tokio::task::consume_budget().await;
+        }
+        let known = self.store.look_up_recipients(&campaign, template.category, &numbers).await?;
+
+        let (mut preview, mut valid, mut sample) = (campaign.preview.clone(), HashSet::new(), None);
+        let mut rows = Vec::with_capacity(drafts.len());
+        let all = request.rows.into_iter().zip(drafts).zip(numbers.into_iter().zip(known));
+        for (place, ((row, (to, draft)), (phone_hash, (standing, is_repeat)))) in
+            (request.offset..).zip(all)
+        {
+            let (draft, text) = match draft {
+                Ok((sendable, text)) => (Ok(sendable), text),
+                Err(refusal) => (Err(refusal), String::new()),
+            };
+            let known = (&standing, is_repeat || valid.contains(&phone_hash));
+            let (reason, content) = match preview.judge(draft, known, template.category, now) {
+                Ok(()) => {
+                    valid.insert(phone_hash);
+                    sample.get_or_insert(text);
+                    ("", RowContent { to, params: row.params, cause: String::new() })
+                }
+                Err(it) => (it.reason, RowContent { to, cause: it.message, ..Default::default() }),
+            };
+            let line = if row.line > 0 { row.line } else { place + 1 };
+            rows.push(CampaignRow { place, line, phone_hash, reason: reason.into(), content });
+        }
+        let grown = self.store.add_campaign_rows(&campaign, &rows, &preview, request.last).await?;
+        Ok((grown.ok_or_else(changed)?, sample.unwrap_or_default()))
+    }
+}
+
+/// Whether these rows are the next. If they have been added already, they are not.
+fn is_next(campaign: &Campaign, request: &v1::AddCampaignRowsRequest) -> Result<bool, Refusal> {
+    if request.rows.len() > LARGEST_BATCH {
+        let message = format!("a batch holds at most {LARGEST_BATCH} rows");
+        return Err(Refusal::invalid("BATCH_TOO_LARGE", message));
+    }
+    let (had, end) = (campaign.row_count, request.offset.saturating_add(request.rows.len() as i32));
+    let is_loading = campaign.state == CampaignState::Loading;
+    if end > MOST_ROWS {
+        Err(Refusal::invalid_field("rows", format!("a campaign has at most {MOST_ROWS}")))
+    } else if is_loading && request.offset == had {
+        Ok(true)
+    } else if request.offset >= 0 && end <= had && !(is_loading && request.last) {
+        Ok(false)
+    } else if is_loading {
+        Err(Refusal::invalid_field("offset", format!("the campaign has {had} rows so far")))
+    } else {
+        Err(wrong_state(campaign.state))
+    }
+}
+
+fn number_of(row: &v1::Recipient) -> Result<PhoneNumber, Refusal> {
+    if !row.problem.is_empty() {
+        let problem: String = row.problem.chars().take(LONGEST_PROBLEM).collect();
+        return Err(Refusal::invalid("UNREADABLE_ROW", mask_numbers(&problem)));
+    }
+    row.to.parse().map_err(|error| Refusal::invalid("INVALID_NUMBER", format!("{error}")))
+}

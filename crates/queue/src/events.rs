@@ -1,0 +1,50 @@
+//! The topic of events. Unlike a pointer, an event counts as published only once Kafka has it.
+
+use futures::future::try_join_all;
+use hongyan_proto::v1::{Event, event};
+use hongyan_runtime::{Dependency, Process};
+use prost::Message;
+use rdkafka::error::KafkaError;
+use rdkafka::producer::{FutureProducer, FutureRecord};
+use rdkafka::util::Timeout;
+
+use crate::{Quiet, bad_options, client_config, topics};
+
+const DEFAULTS: &[(&str, &str)] =
+    &[("acks", "all"), ("max.in.flight", "1"), ("linger.ms", "5"), ("message.timeout.ms", "5000")];
+
+pub struct EventTopic {
+    producer: FutureProducer<Quiet>,
+    name: String,
+    kafka: Dependency,
+}
+
+impl EventTopic {
+    /// A [`Publisher`](crate::Publisher) in the same process makes the topic and watches Kafka.
+    pub fn open(process: &Process) -> anyhow::Result<Self> {
+        let config = client_config(&process.settings, DEFAULTS)?;
+        Ok(Self {
+            producer: config.create_with_context(Quiet::default()).map_err(bad_options)?,
+            name: topics::of_events(&process.settings),
+            kafka: process.health.dependency("kafka"),
+        })
+    }
+
+    pub fn is_up(&self) -> bool {
+        self.kafka.is_up()
+    }
+
+    pub async fn publish(&self, events: &[Event]) -> Result<(), KafkaError> {
+        let send = async |event: &Event| {
+            let key = match &event.kind {
+                Some(event::Kind::Message(message)) => &message.id,
+                _ => &event.id,
+            };
+            let payload = event.encode_to_vec();
+            let record = FutureRecord::to(&self.name).key(key).payload(&payload);
+            let sent = self.producer.send(record, Timeout::After(Default::default())).await;
+            sent.map_err(|(error, _)| error)
+        };
+        try_join_all(events.iter().map(send)).await.map(drop)
+    }
+}

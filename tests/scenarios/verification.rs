@@ -1,0 +1,161 @@
+use futures::future::join_all;
+use hongyan_proto::v1::{
+    self, CheckVerificationRequest, MessageState, StartVerificationRequest as Start,
+};
+use hongyan_tests::{Api, Platform, eventually, unique_number};
+use serde_json::json;
+
+use crate::cli::{fails, json_of, succeeds};
+use crate::{answer, count, run_sql, seconds};
+
+const NO_COOLDOWN: &str = "limits.cooldown.disabled = true";
+
+fn request(to: &str) -> Start {
+    Start {
+        request_id: uuid::Uuid::new_v4().to_string(),
+        to: to.into(),
+        template: "login_code".into(),
+        purpose: "login".into(),
+        ..Default::default()
+    }
+}
+
+async fn try_start(api: &Api, request: Start) -> Result<v1::StartVerificationResponse, v1::Error> {
+    answer(api.verifications().start_verification(request).await)
+}
+
+/// Also gives the code, as read from the handset.
+pub async fn start_with(
+    sms: &Platform,
+    to: &str,
+    change: impl Fn(&mut Start),
+) -> (v1::StartVerificationResponse, String) {
+    let mut request = request(to);
+    change(&mut request);
+    let started = try_start(&sms.api, request).await.unwrap();
+    sms.api.wait_until(started.message.as_ref().unwrap(), MessageState::Delivered).await;
+    (started, code_on_handset(sms, to).await)
+}
+
+pub async fn code_on_handset(sms: &Platform, to: &str) -> String {
+    let text = sms.vendors.sent_to(to).await.pop().unwrap().text;
+    text.split(['是', '，']).nth(1).unwrap().into()
+}
+
+async fn start(sms: &Platform, to: &str) -> (v1::StartVerificationResponse, String) {
+    start_with(sms, to, |_| {}).await
+}
+
+/// "" if it passes, or else the reason.
+async fn check(api: &Api, to: &str, purpose: &str, code: &str) -> String {
+    let request =
+        CheckVerificationRequest { to: to.into(), purpose: purpose.into(), code: code.into() };
+    answer(api.verifications().check_verification(request).await).err().unwrap_or_default().reason
+}
+
+#[tokio::test]
+async fn a_code_passes_once_and_only_for_its_app_number_and_purpose() {
+    let sms = Platform::single().catalog(r#"apps.other.channels = ["primary"]"#).start().await;
+    let (started, code) = start(&sms, "138 0013 8000").await;
+    let life = started.expire_time.unwrap().seconds - jiff::Timestamp::now().as_second();
+    assert!((200..=300).contains(&life) && code.len() == 6 && started.guesses_left == 5);
+
+    let (other, to) = (sms.api_for("other").await, "+8613800138000");
+    assert_eq!(check(&other, to, "login", &code).await, "NO_LIVE_CODE");
+    assert_eq!(check(&sms.api, "13800138001", "login", &code).await, "NO_LIVE_CODE");
+    assert_eq!(check(&sms.api, to, "payment", &code).await, "NO_LIVE_CODE");
+    assert_eq!(check(&sms.api, to, "login", &code[1..]).await, "WRONG_CODE");
+    assert_eq!(check(&sms.api, to, "login", &format!("{} {}", &code[..3], &code[3..])).await, "");
+    assert_eq!(check(&sms.api, to, "login", &code).await, "NO_LIVE_CODE");
+    eventually(async || count(&sms, "verifications").await, |left| *left == 0).await;
+}
+
+#[tokio::test]
+async fn a_resend_has_the_same_code_and_no_new_guesses() {
+    let (sms, to) = (Platform::single().catalog(NO_COOLDOWN).start().await, unique_number());
+    let (first, code) = start_with(&sms, &to, |it| it.code_length = 10).await;
+    for _ in 0..3 {
+        assert_eq!(check(&sms.api, &to, "login", "1").await, "WRONG_CODE");
+    }
+    let (second, again) = start(&sms, &to).await;
+    assert_eq!((&again, second.guesses_left, second.expire_time), (&code, 2, first.expire_time));
+    let repeat = Start { request_id: second.message.clone().unwrap().request_id, ..request(&to) };
+    let repeated = try_start(&sms.api, repeat).await.unwrap();
+    assert_eq!(repeated.message.unwrap().id, second.message.unwrap().id);
+
+    for _ in 0..2 {
+        assert_eq!(check(&sms.api, &to, "login", "1").await, "WRONG_CODE");
+    }
+    assert_eq!(check(&sms.api, &to, "login", &code).await, "TOO_MANY_GUESSES");
+    let refusal = try_start(&sms.api, request(&to)).await.unwrap_err();
+    assert!(refusal.reason == "TOO_MANY_GUESSES" && refusal.retry_delay.is_some());
+    assert_eq!(sms.vendors.sent_to(&to).await.len(), 2);
+
+    run_sql(&sms, "UPDATE verifications SET expires_at = now()").await;
+    assert_eq!(check(&sms.api, &to, "login", &code).await, "NO_LIVE_CODE");
+    let (third, fresh) = start(&sms, &to).await;
+    assert_eq!((third.guesses_left, fresh.len()), (5, 6));
+    assert_eq!(check(&sms.api, &to, "login", &fresh).await, "");
+}
+
+#[tokio::test]
+async fn of_answers_at_once_one_right_one_passes_and_five_wrong_ones_are_heard() {
+    let sms = Platform::cluster().start().await;
+    let at_once = async |to: &str, code: &str| {
+        let checks = sms.gateways.iter().cycle().take(20).map(|api| check(api, to, "login", code));
+        let mut reasons = join_all(checks).await;
+        reasons.sort();
+        reasons
+    };
+    for _ in 0..5 {
+        let to = unique_number();
+        let (_, code) = start(&sms, &to).await;
+        assert_eq!(at_once(&to, &code).await, [&[""][..], &["NO_LIVE_CODE"; 19]].concat());
+    }
+    let to = unique_number();
+    start(&sms, &to).await;
+    let expected = [&["TOO_MANY_GUESSES"; 15][..], &["WRONG_CODE"; 5]].concat();
+    assert_eq!(at_once(&to, "1").await, expected);
+}
+
+#[tokio::test]
+async fn a_start_that_cannot_work_is_refused_by_name_and_leaves_no_code_to_guess() {
+    let (sms, to) = (Platform::single().start().await, unique_number());
+    for (field, request) in [
+        ("template", Start { template: "order_shipped".into(), ..request(&to) }),
+        ("params", Start { params: [("code".into(), "1".into())].into(), ..request(&to) }),
+        ("code_length", Start { code_length: 3, ..request(&to) }),
+        ("ttl", Start { ttl: seconds(3601), ..request(&to) }),
+        ("purpose", Start { purpose: "x".repeat(129), ..request(&to) }),
+        ("request_id", Start { request_id: String::new(), ..request(&to) }),
+    ] {
+        assert_eq!(try_start(&sms.api, request).await.unwrap_err().metadata["field"], field);
+    }
+    sms.api.send(hongyan_tests::notice(&to)).await;
+    assert_eq!(try_start(&sms.api, request(&to)).await.unwrap_err().reason, "PHONE_COOLDOWN");
+    assert_eq!(check(&sms.api, &to, "login", "123456").await, "NO_LIVE_CODE");
+}
+
+#[tokio::test]
+async fn the_report_counts_used_codes_by_channel_and_country() {
+    let sms = Platform::single().start().await;
+    succeeds(sms.cli(&["verify", "start", "13800138000", "login_code"]).await);
+    sms.api.drain().await;
+    let code = code_on_handset(&sms, "13800138000").await;
+    assert!(fails(sms.cli(&["verify", "check", "13800138000", "1"]).await).contains("left: 4"));
+    succeeds(sms.cli(&["verify", "check", "13800138000", &code]).await);
+    start(&sms, &unique_number()).await;
+    start(&sms, "+447400123456").await;
+    sms.vendors.fault("primary", json!({"submit": "no_balance"})).await;
+    start(&sms, &unique_number()).await;
+    run_sql(&sms, "UPDATE verifications SET expires_at = now()").await;
+
+    let expected = json!([
+        {"channel": "backup", "country": "CN", "codes": 1, "used": 0},
+        {"channel": "primary", "country": "CN", "codes": 2, "used": 1},
+        {"channel": "primary", "country": "GB", "codes": 1, "used": 0},
+    ]);
+    let earlier = (jiff::Timestamp::now() - std::time::Duration::from_secs(86_400)).to_string();
+    let report = ["verify", "report", "--json", "--from", &earlier[..10]];
+    eventually(async || json_of(sms.cli(&report).await), |it| it["rows"] == expected).await;
+}
