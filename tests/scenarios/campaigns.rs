@@ -44,7 +44,7 @@ fn progress(campaign: &v1::Campaign) -> v1::CampaignProgress {
 async fn a_preview_accounts_for_each_row_and_only_the_valid_ones_are_sent() {
     let sms = Platform::single().start().await;
     sms.api.import_consents((0..5).map(|serial| format!("1350000000{serial}"))).await;
-    succeeds(sms.cli(&["block", "add", "complaint", "13500000003"]).await);
+    succeeds(sms.cli(&["block", "add", "--source=desk", "complaint", "13500000003"]).await);
     let long = "惠".repeat(70);
     let list = format!(
         "\u{feff}双十一名单\r\n\r\n姓名;手机号;Offer\r\n\
@@ -61,7 +61,7 @@ async fn a_preview_accounts_for_each_row_and_only_the_valid_ones_are_sent() {
     assert_eq!(preview, expected);
     assert_eq!(sms.api.all().await, []);
 
-    succeeds(sms.cli(&["block", "add", "opt-out", "13500000004"]).await);
+    succeeds(sms.cli(&["block", "add", "--source=desk", "opt-out", "13500000004"]).await);
     run(&sms, &["start", &id, "--wait"]).await;
     let done = wait_for(&sms, &id, |it| progress(it).delivered == 2).await;
     assert_eq!((progress(&done).accepted, progress(&done).refused), (2, 1));
@@ -87,7 +87,7 @@ async fn a_preview_accounts_for_each_row_and_only_the_valid_ones_are_sent() {
     assert!(export.contains("scientific notation") && export.contains("offer: the cell is empty"));
     assert!(fails(sms.cli(&["campaign", "start", &id]).await).contains("WRONG_CAMPAIGN_STATE"));
 
-    succeeds(sms.cli(&["erase", "13500000000", "--yes"]).await);
+    succeeds(sms.cli(&["erase", "13500000000"]).await);
     assert!(!run(&sms, &["export", &id]).await.contains("13500000000"));
 }
 
@@ -127,13 +127,13 @@ async fn a_pause_holds_what_is_queued_and_a_cancel_ends_it() {
     let sms = Platform::single().start().await;
     let id = of_notices(&sms, 2000).await;
     // This keeps the first messages queued, for the campaign's own pause to take over.
-    succeeds(sms.cli(&["pause", "template", "order_shipped"]).await);
+    succeeds(sms.cli(&["template", "pause", "order_shipped"]).await);
     run(&sms, &["start", &id, "--rate", "40"]).await;
     let held = wait_for(&sms, &id, |it| it.reason == "TEMPLATE_PAUSED").await;
     assert!(progress(&held).accepted < 200, "{held:?}");
 
     run(&sms, &["pause", &id]).await;
-    succeeds(sms.cli(&["resume", "template", "order_shipped"]).await);
+    succeeds(sms.cli(&["template", "resume", "order_shipped"]).await);
     let all_have = |reason: &'static str| {
         move |all: &Vec<v1::Message>| all.iter().all(|it| it.reason == reason)
     };
@@ -142,7 +142,7 @@ async fn a_pause_holds_what_is_queued_and_a_cancel_ends_it() {
 
     run(&sms, &["resume", &id]).await;
     wait_for(&sms, &id, |it| progress(it).delivered > progress(&held).accepted + 20).await;
-    succeeds(sms.cli(&["pause", "template", "order_shipped"]).await);
+    succeeds(sms.cli(&["template", "pause", "order_shipped"]).await);
     wait_for(&sms, &id, |it| it.reason == "TEMPLATE_PAUSED").await;
     run(&sms, &["cancel", &id]).await;
     let messages = sms.api.drain().await;

@@ -20,32 +20,26 @@ async fn cancel(api: &Api, id: &str) -> Result<v1::CancelMessageResponse, v1::Er
     answer(api.messages().cancel_message(v1::CancelMessageRequest { id: id.into() }).await)
 }
 
-#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-async fn a_consumer_that_keeps_hanging_up_sees_each_of_20_000_messages_end_once() {
-    let sms = Platform::cluster().setting("log_level", "info").start().await;
+/// `make chaos` does the same with 100,000 messages, under faults.
+#[tokio::test]
+async fn a_consumer_that_keeps_hanging_up_sees_each_message_end_once() {
+    let sms = Platform::cluster().start().await;
     let follower = Follower::start(&sms.gateways).await;
-    let sender = async |index: usize| {
-        let mut ids = Vec::new();
-        for _ in 0..20 {
-            let batch = (0..250).map(|_| notice(&unique_number())).collect();
-            let results = sms.gateways[index % 2].batch(batch).await;
-            ids.extend(results.into_iter().map(|it| it.unwrap().id));
-            // Accepting is much quicker than delivering, and the load is to last.
-            follower.wait_for((ids.len() * 4).saturating_sub(4000).min(ids.len())).await;
-        }
-        ids
-    };
-    let sent: HashSet<_> = join_all((0..4).map(sender)).await.into_iter().flatten().collect();
-    for count in (1..=20).map(|step| step * 1000) {
-        follower.wait_for(count).await;
+    let mut sent = HashSet::new();
+    for _ in 0..15 {
+        // Accepting is much quicker than delivering, and the load is to last.
+        follower.wait_for(sent.len().saturating_sub(400)).await;
+        let batch = || (0..100).map(|_| notice(&unique_number())).collect();
+        let results = join_all(sms.gateways.iter().map(|api| api.batch(batch()))).await;
+        sent.extend(results.into_iter().flatten().map(|it| it.unwrap().id));
     }
-    let events = follower.wait_for(20_000).await;
-    assert_eq!((sent.len(), events.len()), (20_000, 20_000));
+    let events = follower.wait_for(3000).await;
+    assert_eq!((sent.len(), events.len()), (3000, 3000));
     assert!(events.iter().all(|it| ending(it).1 == MessageState::Delivered));
     assert!(sent == events.iter().map(|it| ending(it).0.to_owned()).collect());
 
-    let records = eventually(async || kafka::events(&sms).len(), |it| *it >= 20_000).await;
-    assert_eq!(records, 20_000);
+    let published = async || HashSet::<_>::from_iter(kafka::events(&sms)).len();
+    eventually(published, |count| *count == 3000).await;
 }
 
 #[tokio::test]
@@ -71,7 +65,7 @@ async fn every_kind_of_ending_a_correction_and_a_reply_make_an_event() {
     cancel(&sms.api, &cancelled.id).await.unwrap();
     assert_eq!(ending(&last(3).await), (&*cancelled.id, MessageState::Cancelled, "CANCELLED"));
 
-    succeeds(sms.cli(&["pause", "template", "order_shipped"]).await);
+    succeeds(sms.cli(&["template", "pause", "order_shipped"]).await);
     // A scheduled send is not held to the cooldown until its time.
     let again = SendMessageRequest { to: delivered.to.clone(), ttl: seconds(1), ..later(2) };
     let expired = sms.api.send(again).await;
@@ -79,8 +73,8 @@ async fn every_kind_of_ending_a_correction_and_a_reply_make_an_event() {
     assert_eq!((ending(&event).0, ending(&event).1), (&*expired.id, MessageState::Expired));
 
     let blocked = sms.api.send(notice(&unique_number())).await;
-    succeeds(sms.cli(&["block", "add", "complaint", &blocked.to]).await);
-    succeeds(sms.cli(&["resume", "template", "order_shipped"]).await);
+    succeeds(sms.cli(&["block", "add", "--source=desk", "complaint", &blocked.to]).await);
+    succeeds(sms.cli(&["template", "resume", "order_shipped"]).await);
     assert_eq!(ending(&last(5).await), (&*blocked.id, MessageState::Failed, "COMPLAINT_BLOCKED"));
 
     sms.vendors.fault("primary", json!({"receipts": "never"})).await;

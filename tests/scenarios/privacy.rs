@@ -1,5 +1,5 @@
 use hongyan_proto::v1::{MessageState, SendMessageRequest};
-use hongyan_tests::servers::{redis_command, shared_redis};
+use hongyan_tests::servers::{Server, redis_command};
 use hongyan_tests::{Platform, code, eventually, notice};
 use serde_json::json;
 use tokio::process::Command;
@@ -14,7 +14,8 @@ const CODE: &str = "7391846205";
 
 #[tokio::test]
 async fn no_number_code_or_key_is_readable_in_any_store_log_or_metric() {
-    let sms = Platform::cluster().start().await;
+    let redis = Server::start("redis", &[]).await;
+    let sms = Platform::cluster().setting("redis_url", &redis.address).start().await;
     sms.gateways_degraded("kafka", false).await;
     let secret = |request: SendMessageRequest| SendMessageRequest {
         request_id: format!("login-{}-{CODE}", request.to),
@@ -40,10 +41,11 @@ async fn no_number_code_or_key_is_readable_in_any_store_log_or_metric() {
 
     let dump = Command::new("pg_dump").arg(sms.setting("database_url")).output().await.unwrap();
     let mut places = vec![("the database".to_owned(), crate::cli::succeeds(dump).into_bytes())];
-    let keys: Vec<String> = redis_command(&shared_redis(), "KEYS *").await.unwrap();
+    let keys: Vec<String> = redis_command(&redis.address, "KEYS *").await.unwrap();
+    assert!(!keys.is_empty());
     for key in keys {
         let value: Option<Vec<u8>> =
-            redis_command(&shared_redis(), &format!("GET {key}")).await.unwrap();
+            redis_command(&redis.address, &format!("GET {key}")).await.unwrap();
         places.push(("Redis".into(), [key.into_bytes(), value.unwrap_or_default()].concat()));
     }
     let records = eventually(async || kafka::records(&sms), |records| records.len() == 4).await;
