@@ -98,3 +98,8 @@ def test_a_workbook_is_sent_as_its_cells_are_shown(dev, tmp_path):
     for last, order in [(3, "17"), (4, "000042"), (5, "2027-01-31")]:
         texts = eventually(lambda last=last: dev.texts_to(f"1320000000{last}"))
         assert texts == [f"【鸿雁】您的订单{order}已发货，请留意查收。"]
+
+    book.active.row_dimensions[5].hidden = True
+    book.save(tmp_path / "list.xlsx")
+    with pytest.raises(AssertionError, match="hidden rows"):
+        dev.hongyan("campaign", "create", tmp_path / "list.xlsx", "order_shipped")

@@ -36,6 +36,12 @@ async fn wait_for(
     eventually(look, |it| it.as_ref().is_some_and(&wanted)).await.unwrap()
 }
 
+async fn steer_channels(sms: &Platform, lever: &str) {
+    for channel in ["primary", "backup"] {
+        succeeds(sms.cli(&["channel", lever, channel]).await);
+    }
+}
+
 fn progress(campaign: &v1::Campaign) -> v1::CampaignProgress {
     campaign.progress.unwrap()
 }
@@ -127,13 +133,13 @@ async fn a_pause_holds_what_is_queued_and_a_cancel_ends_it() {
     let sms = Platform::single().start().await;
     let id = of_notices(&sms, 2000).await;
     // This keeps the first messages queued, for the campaign's own pause to take over.
-    succeeds(sms.cli(&["template", "pause", "order_shipped"]).await);
+    steer_channels(&sms, "pause").await;
     run(&sms, &["start", &id, "--rate", "40"]).await;
-    let held = wait_for(&sms, &id, |it| it.reason == "TEMPLATE_PAUSED").await;
+    let held = wait_for(&sms, &id, |it| it.reason == "NO_CHANNEL_AVAILABLE").await;
     assert!(progress(&held).accepted < 200, "{held:?}");
 
     run(&sms, &["pause", &id]).await;
-    succeeds(sms.cli(&["template", "resume", "order_shipped"]).await);
+    steer_channels(&sms, "resume").await;
     let all_have = |reason: &'static str| {
         move |all: &Vec<v1::Message>| all.iter().all(|it| it.reason == reason)
     };
@@ -142,8 +148,8 @@ async fn a_pause_holds_what_is_queued_and_a_cancel_ends_it() {
 
     run(&sms, &["resume", &id]).await;
     wait_for(&sms, &id, |it| progress(it).delivered > progress(&held).accepted + 20).await;
-    succeeds(sms.cli(&["template", "pause", "order_shipped"]).await);
-    wait_for(&sms, &id, |it| it.reason == "TEMPLATE_PAUSED").await;
+    steer_channels(&sms, "pause").await;
+    wait_for(&sms, &id, |it| it.reason == "NO_CHANNEL_AVAILABLE").await;
     run(&sms, &["cancel", &id]).await;
     let messages = sms.api.drain().await;
     let cancelled = messages.iter().filter(|it| it.state() == MessageState::Cancelled).count();
@@ -197,4 +203,36 @@ async fn repeating_a_call_adds_no_rows_and_another_app_reaches_nothing() {
     assert_eq!(answer(other.start_campaign(start).await).unwrap_err().reason, "CAMPAIGN_NOT_FOUND");
     let listed = answer(other.list_campaigns(v1::ListCampaignsRequest::default()).await);
     assert_eq!(listed.unwrap().campaigns, []);
+}
+
+#[tokio::test]
+async fn a_pause_or_a_slip_in_the_catalog_holds_it_and_one_bad_row_does_not() {
+    let sms = Platform::single().start().await;
+    let number = |row| if row == 30 { "+447400123456".into() } else { unique_number() };
+    let list = String::from_iter((0..60).map(|row| format!("{},A17\n", number(row))));
+    let (id, _) = create(&sms, &format!("phone,order_id\n{list}"), "order_shipped").await;
+    assert!(fails(sms.cli(&["campaign", "resume", &id]).await).contains("not been started"));
+    sms.apply(r#"apps.demo.countries = ["US"]"#).await;
+    succeeds(sms.cli(&["template", "pause", "order_shipped"]).await);
+    run(&sms, &["start", &id]).await;
+    wait_for(&sms, &id, |it| it.reason == "TEMPLATE_PAUSED").await;
+    succeeds(sms.cli(&["template", "resume", "order_shipped"]).await);
+    let held = wait_for(&sms, &id, |it| it.reason == "COUNTRY_NOT_ALLOWED").await;
+    assert_eq!(progress(&held), Default::default());
+
+    sms.apply(r#"routes = [{ name = "mainland", countries = ["CN"] }]"#).await;
+    let done = wait_for(&sms, &id, |it| it.state() == CampaignState::Done).await;
+    assert_eq!((progress(&done).accepted, progress(&done).refused), (59, 1));
+}
+
+#[tokio::test]
+async fn once_its_messages_expire_unsent_it_risks_one_row_at_a_time() {
+    let sms = Platform::single().catalog(r#"templates.order_shipped.ttl = "3s""#).start().await;
+    let id = of_notices(&sms, 1000).await;
+    steer_channels(&sms, "pause").await;
+    run(&sms, &["start", &id, "--rate", "200"]).await;
+    // A whole batch is 50, so only single rows can bring this about.
+    wait_for(&sms, &id, |it| progress(it).accepted % 50 >= 5).await;
+    steer_channels(&sms, "resume").await;
+    wait_for(&sms, &id, |it| progress(it).delivered >= 300).await;
 }

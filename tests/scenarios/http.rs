@@ -87,5 +87,8 @@ async fn whatever_is_wrong_with_a_request_is_said_in_json() {
     ] {
         assert_eq!(refusal(call(&sms, key, path, body).await).await, expected);
     }
+    let (_, said) = read(post(&sms, "messages", &json!({"params": {"code": 482913}})).await).await;
+    let said = said["error"]["message"].as_str().unwrap();
+    assert!(said.starts_with("params.code: ") && !said.contains("482913"), "{said}");
     assert_eq!(sms.api.all().await, []);
 }

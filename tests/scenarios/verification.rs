@@ -131,6 +131,11 @@ async fn a_start_that_cannot_work_is_refused_by_name_and_leaves_no_code_to_guess
     ] {
         assert_eq!(try_start(&sms.api, request).await.unwrap_err().metadata["field"], field);
     }
+    let other = unique_number();
+    let short = Start { code_length: 4, client_ip: "x".into(), ..request(&other) };
+    try_start(&sms.api, short).await.unwrap_err();
+    assert_eq!(start(&sms, &other).await.1.len(), 6);
+
     sms.api.send(hongyan_tests::notice(&to)).await;
     assert_eq!(try_start(&sms.api, request(&to)).await.unwrap_err().reason, "PHONE_COOLDOWN");
     assert_eq!(check(&sms.api, &to, "login", "123456").await, "NO_LIVE_CODE");
@@ -158,4 +163,26 @@ async fn the_report_counts_used_codes_by_channel_and_country() {
     let earlier = (jiff::Timestamp::now() - std::time::Duration::from_secs(86_400)).to_string();
     let report = ["verify", "report", "--json", "--from", &earlier[..10]];
     eventually(async || json_of(sms.cli(&report).await), |it| it["rows"] == expected).await;
+}
+
+#[tokio::test]
+async fn a_code_that_was_sent_passes_though_its_caller_hung_up() {
+    let sms = Platform::single().start().await;
+    start(&sms, &unique_number()).await;
+    let mut writer = crate::database(&sms).await;
+    sqlx::raw_sql("BEGIN; LOCK messages IN SHARE MODE").execute(&mut writer).await.unwrap();
+    let to = unique_number();
+    let waiting = async || {
+        count(&sms, "pg_locks WHERE relation = 'messages'::regclass AND NOT granted").await
+    };
+    tokio::select! {
+        started = try_start(&sms.api, request(&to)) => panic!("{started:?}"),
+        _ = eventually(waiting, |it| *it > 0) => {}
+    }
+    // This call follows the hang-up on the same connection.
+    check(&sms.api, &to, "login", "1").await;
+    sqlx::raw_sql("COMMIT").execute(&mut writer).await.unwrap();
+    eventually(async || sms.vendors.sent_to(&to).await.len(), |it| *it == 1).await;
+    let code = code_on_handset(&sms, &to).await;
+    eventually(async || check(&sms.api, &to, "login", &code).await, String::is_empty).await;
 }

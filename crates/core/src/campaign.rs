@@ -20,6 +20,8 @@ pub const HIGHEST_RATE: i32 = 10_000;
 /// One message is watched from each of this many batches. While half of them wait, no more rows
 /// are sent, so a closed window or a slow vendor cannot run down a whole list's time to live.
 pub const WATCHED_BATCHES: usize = 8;
+/// At least this many rows are looked at for an [`obstacle`].
+pub const ROWS_TRIED: usize = 20;
 /// After a delay, a campaign makes up for at most this much lost time.
 const CATCH_UP: Duration = Duration::from_millis(500);
 
@@ -127,23 +129,36 @@ pub fn next_due(due_at: Moment, sent: i32, rate: i32, now: Moment) -> Moment {
 }
 
 /// Whether a refusal is the whole campaign's trouble and not the row's. The campaign then waits,
-/// since otherwise an empty budget or a slip in the catalog would use up its list.
+/// since otherwise an empty budget would use up its list.
 pub fn holds_campaign(refusal: &Refusal) -> bool {
     matches!(refusal.kind, RefusalKind::Limited | RefusalKind::Unavailable)
-        || matches!(
-            refusal.reason,
-            "UNKNOWN_TEMPLATE"
-                | "MISSING_PARAMETER"
-                | "UNKNOWN_PARAMETER"
-                | "NO_ROUTE"
-                | "NOT_APPROVED"
-        )
+        || refusal.reason == "UNKNOWN_TEMPLATE"
+}
+
+/// Given what stands in the way of each of the next rows, what the campaign should wait for. A few
+/// bad rows are refused, but when all are bad it is the hour or a slip in the catalog.
+pub fn obstacle<'a>(
+    next_rows: impl ExactSizeIterator<Item = Option<&'a str>>,
+    has_sent: bool,
+) -> Option<&'a str> {
+    let is_telling = next_rows.len() >= ROWS_TRIED || !has_sent;
+    next_rows.collect::<Option<Vec<_>>>()?.first().copied().filter(|_| is_telling)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::blocking::{Block, List};
+
+    #[test]
+    fn only_a_run_of_bad_rows_holds_a_campaign() {
+        let mut rows = [Some("NO_ROUTE"); ROWS_TRIED];
+        assert_eq!(obstacle(rows.into_iter(), true), Some("NO_ROUTE"));
+        assert_eq!(obstacle(rows[..1].iter().copied(), false), Some("NO_ROUTE"));
+        assert_eq!(obstacle(rows[..1].iter().copied(), true), None);
+        rows[7] = None;
+        assert_eq!(obstacle(rows.into_iter(), false), None);
+    }
 
     #[test]
     fn each_row_counts_once_and_only_valid_ones_cost() {

@@ -34,7 +34,7 @@ use tokio::sync::Semaphore;
 struct Gateway {
     store: Store,
     admin_key: Hash,
-    intake: accept::Intake,
+    intake: Arc<accept::Intake>,
     reads: Semaphore,
     streams: events::Streams,
 }
@@ -57,7 +57,7 @@ pub async fn start(
 ) -> anyhow::Result<()> {
     PhoneNumber::load_numbering_plans();
     let admin_key = store.hash_key(Settings::key("admin_key", &process.settings.admin_key)?);
-    let intake = accept::Intake::start(process, &store, &limiter, &announcer);
+    let intake = Arc::new(accept::Intake::start(process, &store, &limiter, &announcer));
     let reads = Semaphore::new(server::share_of_calls(&process.settings));
     let streams = events::start(process, &store);
     process.spawn_support(store.clone().keep_settling_codes());

@@ -48,10 +48,17 @@ impl VerificationService for Gateway {
             let mut order = self.intake.order(&app, send)?;
             // Set only now, since a retry has less time left and must still be the same request.
             order.ttl = Some(live.expires_at.since(store.now()).max(SECOND));
-            let message =
-                self.intake.accept(vec![Ok(order)]).await.pop().ok_or_else(overloaded)??;
-            let id = message.id.parse().map_err(|_| overloaded())?;
-            store.note_code_sent(live.id, id).await?;
+            let intake = self.intake.clone();
+            // In a task, so that a caller who hangs up cannot leave a sent code that does not pass.
+            let sending = tokio::spawn(async move {
+                let message =
+                    intake.accept(vec![Ok(order)]).await.pop().ok_or_else(overloaded)??;
+                store
+                    .note_code_sent(live.id, message.id.parse().map_err(|_| overloaded())?)
+                    .await?;
+                Ok::<_, Refusal>(message)
+            });
+            let message = sending.await.map_err(|_| overloaded())??;
             Ok(v1::StartVerificationResponse {
                 message: Some(message),
                 expire_time: Some(timestamp(live.expires_at)),

@@ -25,7 +25,13 @@ fn descriptor<T: Name>() -> Result<MessageDescriptor, Error> {
 /// An unknown field is an error, since it is most likely a known one misspelt.
 pub fn read<T: Name + Default>(text: &[u8]) -> Result<T, Error> {
     let mut reader = Deserializer::from_slice(text);
-    let message = DynamicMessage::deserialize(descriptor::<T>()?, &mut reader)?;
+    let mut track = serde_path_to_error::Track::new();
+    let tracked = serde_path_to_error::Deserializer::new(&mut reader, &mut track);
+    let message = DynamicMessage::deserialize(descriptor::<T>()?, tracked);
+    let message = message.map_err(|cause| match track.path() {
+        path if path.iter().next().is_none() => cause,
+        path => failure(format!("{path}: {cause}")),
+    })?;
     reader.end()?;
     message.transcode_to().map_err(failure)
 }

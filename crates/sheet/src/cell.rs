@@ -40,25 +40,36 @@ pub fn yes_or_no(text: &str) -> Result<bool, String> {
 }
 
 pub(crate) fn unspoilt(text: &str) -> Result<&str, &'static str> {
-    const ERRORS: [&str; 7] = ["#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"];
-    if ERRORS.contains(&text) {
+    const ERRORS: &str =
+        "#N/A #REF! #VALUE! #DIV/0! #NAME? #NUM! #NULL! #SPILL! #CALC! #FIELD! #BLOCKED!";
+    if ERRORS.split(' ').any(|error| error == text) {
         Err("the cell holds a formula's error")
-    } else if text.contains("E+") && text.replace(',', ".").parse::<f64>().is_ok() {
+    } else if text.len() > 2 && text.bytes().all(|byte| byte == b'#') {
+        Err("the spreadsheet could not show the cell's value; widen it, or change its format")
+    } else if text.to_uppercase().contains("E+") && text.replace(',', ".").parse::<f64>().is_ok() {
         Err(SCIENTIFIC)
     } else {
-        Ok(text)
+        // Exports write `="000123"` or `'000123` to keep the zeros.
+        let in_formula = text.strip_prefix("=\"").and_then(|it| it.strip_suffix('"'));
+        let marked = text.strip_prefix('\'').filter(|it| it.bytes().all(|it| it.is_ascii_digit()));
+        Ok(in_formula.or(marked).unwrap_or(text))
     }
 }
 
-/// Takes off what spreadsheets put around a number: `'138…`, `="138…"` and `138….0`.
-pub(crate) fn number(text: &str) -> Result<&str, &'static str> {
+/// Takes off what spreadsheets put around a number: `'138…`, `="138…"`, `138….0` and `13,8…`.
+pub(crate) fn number(text: &str) -> Result<Cow<'_, str>, &'static str> {
     let text = text.trim_start_matches('=').trim_matches(['\'', '"']);
     let is_digits = |it: &str| it.bytes().all(|byte| byte.is_ascii_digit());
     if text.contains(['E', 'e']) && text.replace(',', ".").parse::<f64>().is_ok() {
         return Err(SCIENTIFIC);
     }
-    Ok(match text.split_once('.') {
-        Some((whole, "0" | "00")) if is_digits(whole.trim_start_matches('+')) => whole,
+    let text = match text.split_once('.') {
+        Some((whole, "0" | "00")) if whole.trim_start_matches('+').split(',').all(is_digits) => {
+            whole
+        }
         _ => text,
-    })
+    };
+    let in_thousands =
+        text.contains(',') && text.split(',').all(|it| is_digits(it) && it.len() <= 3);
+    Ok(if in_thousands { text.replace(',', "").into() } else { text.into() })
 }

@@ -105,7 +105,15 @@ fn is_one_of(heading: &str, headings: Headings) -> bool {
     !heading.is_empty() && headings.split('|').any(|known| cell::word(known) == heading)
 }
 
-fn is_number(text: &str) -> bool {
+/// Whether a row under the header is the header of another table.
+pub(crate) fn is_another(cells: &[String], number_place: Option<usize>) -> bool {
+    let has_digits = |it: &String| it.contains(char::is_numeric);
+    !number_place.and_then(|it| cells.get(it)).is_some_and(has_digits)
+        && !cells.iter().any(|it| is_number(it))
+        && cells.iter().any(|it| is_one_of(it, NUMBER))
+}
+
+pub(crate) fn is_number(text: &str) -> bool {
     cell::number(text).is_ok_and(|it| it.parse::<PhoneNumber>().is_ok())
 }
 

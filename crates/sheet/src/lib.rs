@@ -2,6 +2,7 @@
 //! number to a line. A file is streamed, so its size does not matter.
 
 pub mod cell;
+mod formats;
 mod header;
 mod records;
 #[cfg(test)]
@@ -9,6 +10,8 @@ mod tests;
 mod time;
 mod workbook;
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::io::{self, Cursor, Read};
 
 pub use encoding_rs::{Encoding, UTF_8};
@@ -20,6 +23,9 @@ const HEAD: u64 = 64 << 10;
 
 /// The headings that a column goes by, with `|` between. Case, width and punctuation do not count.
 pub type Headings<'a> = &'a str;
+
+/// Parameters, by name.
+pub type Values = BTreeMap<String, String>;
 
 /// Why no more of a file can be read.
 #[derive(Debug, thiserror::Error)]
@@ -48,6 +54,19 @@ pub enum Error {
     Ambiguous(String, String),
     #[error("the row that starts near line {0} does not end; is a closing quote missing?")]
     Endless(u64),
+    #[error("a cell that starts on line {0} runs over other rows; is there a stray quote in it?")]
+    Swallows(u64),
+    #[error("line {0} is another header, with other columns; put each table in a file of its own")]
+    SecondHeader(u64),
+    #[error(
+        "the workbook has hidden rows, perhaps by a filter; copy the rows that you want into a new \
+         one, or show them all"
+    )]
+    HiddenRows,
+    #[error("the template has no parameter {0:?}; it has {1:?}")]
+    UnknownParameter(String, Vec<String>),
+    #[error("the file has no column headed {0:?}; add one, or give {0}=VALUE")]
+    MissingParameter(String),
 }
 
 /// Gives the rows under the header. After an error it gives no more.
@@ -103,6 +122,17 @@ impl<'a> Sheet<'a> {
         self.layout.places.get(other + 1).is_some_and(Option::is_some)
     }
 
+    /// For a sheet whose other columns are a template's `params`, fails unless each has a source.
+    pub fn require(&self, params: &[String], defaults: &Values) -> Result<(), Error> {
+        if let Some(name) = defaults.keys().find(|name| !params.contains(name)) {
+            return Err(Error::UnknownParameter(name.clone(), params.to_vec()));
+        }
+        let mut columns = params.iter().enumerate();
+        let missing =
+            columns.find(|(column, name)| !self.has(*column) && !defaults.contains_key(*name));
+        missing.map_or(Ok(()), |(_, name)| Err(Error::MissingParameter(name.clone())))
+    }
+
     /// The headings of the columns that are not read.
     pub fn ignored(&self) -> impl Iterator<Item = &str> {
         let Layout { header, places, .. } = &self.layout;
@@ -115,10 +145,21 @@ impl Iterator for Sheet<'_> {
     type Item = Result<Row, Error>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let Layout { first_line, header, places, width, .. } = &self.layout;
+        let Layout { first_line, header, places, width, delimiter } = &self.layout;
         // Files that were joined end to end repeat their header.
         let is_data = |(line, cells): &(u64, Vec<String>)| line >= first_line && cells != header;
         let record = self.records.as_mut()?.find(|it| it.as_ref().map_or(true, is_data))?;
+        let record = record.and_then(|(line, cells)| {
+            let later_lines = cells.iter().flat_map(|cell| cell.lines().skip(1));
+            let mut rows_within = later_lines.filter(|it| it.contains(char::from(*delimiter)));
+            if rows_within.any(|it| it.split(char::from(*delimiter)).any(header::is_number)) {
+                Err(Error::Swallows(line))
+            } else if !header.is_empty() && header::is_another(&cells, places[0]) {
+                Err(Error::SecondHeader(line))
+            } else {
+                Ok((line, cells))
+            }
+        });
         let row = record.inspect_err(|_| self.records = None).map(|(line, all)| {
             let is_too_wide = all.len() > *width;
             let take = |place: &Option<usize>| all.get((*place)?).cloned();
@@ -131,12 +172,30 @@ impl Iterator for Sheet<'_> {
 
 impl Row {
     /// The number as it is spelled, unless the row cannot be trusted.
-    pub fn number(&self) -> Result<&str, &'static str> {
+    pub fn number(&self) -> Result<Cow<'_, str>, &'static str> {
         if self.is_too_wide {
-            return Err("the row has more cells than there are columns; put quotes around a cell \
-                        that holds the separator");
+            return Err("the row has more cells than the header; give each column a heading, and \
+                        in CSV put quotes around a cell that holds the separator");
         }
         cell::number(self.cells.first().map_or("", String::as_str))
+    }
+
+    /// The number and the values, in a sheet that has passed [`Sheet::require`].
+    pub fn recipient(
+        &self,
+        params: &[String],
+        defaults: &Values,
+    ) -> Result<(String, Values), String> {
+        let value = |(column, name): (usize, &String)| {
+            let cell = self.text(column).map_err(|cause| format!("{name}: {cause}"))?;
+            let value = cell.or(defaults.get(name).map(String::as_str));
+            Ok((
+                name.clone(),
+                value.ok_or_else(|| format!("{name}: the cell is empty"))?.to_owned(),
+            ))
+        };
+        let to = self.number()?.into_owned();
+        Ok((to, params.iter().enumerate().map(value).collect::<Result<_, String>>()?))
     }
 
     /// The same as [`Self::get`] for text that people will read, unless a spreadsheet has spoilt it.

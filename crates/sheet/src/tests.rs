@@ -6,7 +6,7 @@ use super::*;
 /// Each row as `line number source`, with `!` for a number that is refused.
 fn read(bytes: &[u8], encoding: &'static Encoding) -> Result<Vec<String>, Error> {
     let show = |row: Row| {
-        let (number, source) = (row.number().unwrap_or("!"), row.get(0).unwrap_or("-"));
+        let (number, source) = (row.number().unwrap_or("!".into()), row.get(0).unwrap_or("-"));
         format!("{} {number} {source}", row.line)
     };
     Sheet::open(bytes, encoding, None, &["source|来源"])?.map(|row| row.map(show)).collect()
@@ -95,5 +95,25 @@ fn times_are_read_in_any_spelling_that_has_one_meaning() {
     for text in ["01/02/03", "46418", "202711", "1801400700", "2027-02-30", "2027-01-31 21:05 CST"]
     {
         assert!(read(text).is_err(), "{text}");
+    }
+}
+
+#[test]
+fn a_stray_quote_or_a_second_table_stops_the_reading() {
+    let error = |text: &str| read(text.as_bytes(), UTF_8).unwrap_err();
+    let quoted = "phone,source\n13800138000,\"VIP\n13900139000,b\n13700137000,27\" TV\n";
+    assert!(matches!(error(quoted), Error::Swallows(2)));
+    let joined = "phone,source,sum\n13800138000,a,1\nphone,sum,source\n13900139000,2,b\n";
+    assert!(matches!(error(joined), Error::SecondHeader(3)));
+}
+
+#[test]
+fn a_value_is_unwrapped_or_refused_as_spreadsheets_leave_it() {
+    assert_eq!(cell::number("13,800,138,000.00").unwrap(), "13800138000");
+    for text in ["=\"000123\"", "'000123"] {
+        assert_eq!(cell::unspoilt(text), Ok("000123"));
+    }
+    for text in ["#SPILL!", "########", "1.38e+17"] {
+        assert!(cell::unspoilt(text).is_err(), "{text}");
     }
 }

@@ -62,7 +62,8 @@ impl Store {
                  ON CONFLICT (slot_hash) DO UPDATE SET
                      expires_at = CASE WHEN old.message_id IS NULL THEN excluded.expires_at
                                        ELSE old.expires_at END,
-                     slot_hash = CASE WHEN old.message_id IS NULL OR old.expires_at > now()
+                     slot_hash = CASE WHEN old.message_id IS NULL AND length(old.code) = length($8)
+                                        OR old.message_id IS NOT NULL AND old.expires_at > now()
                                       THEN old.slot_hash END
                  RETURNING *",
             )
@@ -74,7 +75,7 @@ impl Store {
             .bind(slot.app)
             .bind(Country::of(slot.to).map(String::from).unwrap_or_default())
             .bind(&sealed);
-            // One that had expired has now left the slot, and the next round fills it.
+            // One that had expired, or was unsent and of another length, has now left the slot.
             for row in self.fetch(query).await? {
                 if row.try_get::<Option<Hash>, _>("slot_hash")?.is_some() {
                     return self.opened(&row);

@@ -155,7 +155,7 @@ impl Details {
     }
 
     fn read(&self, onto: List, row: &Row) -> Result<v1::Block, String> {
-        let mut block = self.block(onto, row.number()?);
+        let mut block = self.block(onto, &row.number()?);
         let [named, categories, source, created, expires] = std::array::from_fn(|it| row.get(it));
         if let Some(other) = named.map(list).transpose()?.filter(|it| *it != onto) {
             return Err(format!("the row belongs on the list {}", other.as_str()));

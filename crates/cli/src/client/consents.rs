@@ -140,7 +140,7 @@ impl Details {
             cell.or(default.as_deref()).unwrap_or_default().to_owned()
         };
         Ok(v1::Consent {
-            number: row.number()?.to_owned(),
+            number: row.number()?.into_owned(),
             app: text(app, &self.app),
             withdrawn: withdrawn.map(cell::yes_or_no).transpose()?.unwrap_or(false) || !agreed,
             source: text(source, &self.source),

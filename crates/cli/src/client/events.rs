@@ -1,3 +1,5 @@
+use std::io::ErrorKind::BrokenPipe;
+use std::io::{self, Write};
 use std::time::Duration;
 
 use hongyan_core::redact::mask_numbers;
@@ -9,7 +11,7 @@ use tonic::Code;
 
 use super::messages::state_of;
 use super::output::{masked, time};
-use super::{Api, LARGEST_ANSWER, say, when};
+use super::{Api, LARGEST_ANSWER, when};
 
 #[derive(clap::Args)]
 pub struct Events {
@@ -23,6 +25,9 @@ impl Events {
         let mut request = v1::WatchEventsRequest { cursor: String::new(), start_time: self.since };
         loop {
             let Err(error) = follow(api, &mut request).await else { continue };
+            if error.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == BrokenPipe) {
+                return Ok(());
+            }
             let code = error.downcast_ref::<tonic::Status>().map(tonic::Status::code);
             let is_passing =
                 matches!(code, Some(Code::Unavailable | Code::Unknown | Code::Internal));
@@ -40,7 +45,8 @@ async fn follow(api: &Api, request: &mut v1::WatchEventsRequest) -> anyhow::Resu
     let mut stream = client.watch_events(api.as_app(request.clone())?).await?.into_inner();
     while let Some(response) = stream.message().await? {
         for event in &response.events {
-            say(if api.json() { json::compact(event)? } else { line(event) });
+            let text = if api.json() { json::compact(event)? } else { line(event) };
+            writeln!(io::stdout(), "{text}")?;
         }
         request.cursor = response.cursor;
     }

@@ -6,14 +6,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use hongyan_core::campaign::{WATCHED_BATCHES, batch_size, holds_campaign, next_due};
+use hongyan_core::campaign::{
+    self, ROWS_TRIED, WATCHED_BATCHES, batch_size, holds_campaign, next_due,
+};
 use hongyan_core::lifecycle::State;
+use hongyan_core::routing::Traffic;
 use hongyan_runtime::Process;
-use hongyan_store::{Campaign, Message, Result, Turn};
+use hongyan_store::{Campaign, CampaignRow, Message, Result, Turn};
 use tokio::time::sleep;
 
 use crate::Gateway;
-use crate::accept::Order;
+use crate::accept::{Order, text_for};
 
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 const LEASE: Duration = Duration::from_secs(10);
@@ -40,6 +43,14 @@ fn is_backed_up(message: &Message) -> bool {
         && (message.revision == 1 || message.progress.gate().is_some())
 }
 
+/// Whether the latest of these to have left the queue ran out its time there.
+fn is_stalled(watched: &[Message]) -> bool {
+    let left = watched.iter().filter(|it| it.progress.state() != State::Queued);
+    left.max_by_key(|it| it.id).is_some_and(|it| {
+        it.progress.state() == State::Expired && !it.progress.reason().starts_with("PHONE_")
+    })
+}
+
 impl Gateway {
     /// Says whether any campaign was due.
     async fn feed_one(&self) -> Result<bool> {
@@ -57,16 +68,40 @@ impl Gateway {
             is_done: campaign.next_row == campaign.row_count && backed_up.is_empty(),
         };
         if campaign.next_row < campaign.row_count && backed_up.len() < WATCHED_BATCHES / 2 {
-            self.send_batch(&campaign, &mut turn).await?;
+            let size = if is_stalled(&watched) { 1 } else { batch_size(campaign.rate) as usize };
+            self.send_batch(&campaign, size, &mut turn).await?;
         }
         self.store.end_turn(&campaign, &turn).await?;
         Ok(true)
     }
 
-    async fn send_batch(&self, campaign: &Campaign, turn: &mut Turn) -> Result<()> {
-        let size = batch_size(campaign.rate) as usize;
+    fn obstacle(&self, campaign: &Campaign, rows: &[CampaignRow]) -> Option<&'static str> {
+        let (snapshot, now) = (self.store.snapshot(), self.store.now());
+        let (app, template_name) = (&*campaign.app, &*campaign.template);
+        let (_, template) = snapshot.template_for(app, template_name)?;
+        let of_row = |row: &CampaignRow| {
+            let to = row.content.to.as_ref()?;
+            let traffic = Traffic { app, template_name, template, to: Some(to) };
+            match text_for(&snapshot.catalog, traffic, to, &row.content.params, true) {
+                Ok(_) => snapshot.catalog.is_outside_hours(traffic, now).then_some("OUTSIDE_HOURS"),
+                Err(refusal) => Some(refusal.reason),
+            }
+        };
+        let pause = snapshot.pauses.holding(app, template_name);
+        pause.or_else(|| campaign::obstacle(rows.iter().map(of_row), campaign.accepted > 0))
+    }
+
+    async fn send_batch(&self, campaign: &Campaign, size: usize, turn: &mut Turn) -> Result<()> {
         let end = campaign.row_count.min(campaign.next_row + ROWS_SEARCHED);
-        let rows = self.store.valid_rows(campaign.id, campaign.next_row..end, size).await?;
+        let mut rows = self
+            .store
+            .valid_rows(campaign.id, campaign.next_row..end, size.max(ROWS_TRIED))
+            .await?;
+        if let Some(reason) = self.obstacle(campaign, &rows) {
+            (turn.reason, turn.due_at) = (reason.into(), self.store.now() + LOOK_EVERY * 5);
+            return Ok(());
+        }
+        rows.truncate(size);
         let places: Vec<_> = rows.iter().map(|row| row.place).collect();
         turn.next_row = places.last().filter(|_| places.len() == size).map_or(end, |it| it + 1);
 

@@ -157,7 +157,8 @@ impl CampaignService for Gateway {
     ) -> Reply<v1::PauseCampaignResponse> {
         answer(async {
             let campaign = self.own_campaign(&request, &request.get_ref().id).await?;
-            let campaign = self.steer(campaign, &[Running, Paused], Paused).await?;
+            let from = Vec::from_iter([Running, Paused].into_iter().chain(unfinished(&campaign)));
+            let campaign = self.steer(campaign, &from, Paused).await?;
             Ok(v1::PauseCampaignResponse { campaign })
         })
         .await
@@ -170,8 +171,7 @@ impl CampaignService for Gateway {
         answer(async {
             let campaign = self.own_campaign(&request, &request.get_ref().id).await?;
             let mut from = vec![Loading, Ready, Running, Paused, Cancelled];
-            // Some of its messages may still be waiting for their numbers' limits.
-            from.extend((campaign.finished < campaign.accepted).then_some(Done));
+            from.extend(unfinished(&campaign));
             Ok(v1::CancelCampaignResponse {
                 campaign: self.steer(campaign, &from, Cancelled).await?,
             })
@@ -221,7 +221,11 @@ impl Gateway {
             app: campaign.app,
             template: campaign.template,
             state: shown(campaign.state).into(),
-            reason: if campaign.state == Running { campaign.reason } else { String::new() },
+            reason: match campaign.state {
+                Running if campaign.start_at > Some(self.store.now()) => "SCHEDULED".into(),
+                Running => campaign.reason,
+                _ => String::new(),
+            },
             rate: campaign.rate,
             create_time: Some(timestamp(campaign.id.created_at())),
             start_time: campaign.start_at.map(timestamp),
@@ -244,6 +248,11 @@ impl Gateway {
             }),
         }
     }
+}
+
+/// One that is done can still be steered while messages may be waiting for their numbers' limits.
+fn unfinished(campaign: &Campaign) -> Option<CampaignState> {
+    (campaign.finished < campaign.accepted).then_some(Done)
 }
 
 fn view_of_row((row, found): (CampaignRow, Found)) -> Result<v1::CampaignRow, Refusal> {

@@ -7,14 +7,14 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::body::to_bytes;
-use axum::extract::{ConnectInfo, Path, Request, State};
+use axum::extract::{ConnectInfo, Request, State};
 use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::request::Parts;
 use axum::http::uri::PathAndQuery;
 use axum::http::{self, HeaderMap, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get, post};
-use hongyan_core::redact::mask_numbers;
+use hongyan_core::redact::hide_codes;
 use hongyan_core::{Refusal, RefusalKind};
 use hongyan_proto::{error_of, item_error, json, v1};
 use hongyan_runtime::{Peer, Process};
@@ -83,7 +83,8 @@ struct Bridge {
 
 pub(crate) fn start(process: &mut Process, rpcs: Rpcs) -> anyhow::Result<()> {
     let description = openapi::describe(&[SEND, GET, START, CHECK])?.to_string();
-    let read = async |State(bridge): State<Bridge>, Path(id): Path<String>, head: Parts| {
+    let read = async |State(bridge): State<Bridge>, head: Parts| {
+        let id = head.uri.path().rsplit('/').next().unwrap_or_default().to_owned();
         bridge.call::<_, v1::GetMessageResponse>(GET, head, Ok(v1::GetMessageRequest { id })).await
     };
     let unknown = async || {
@@ -126,7 +127,7 @@ where
         let invalid = |cause: String| Refusal::invalid("INVALID_BODY", cause);
         let message = match timeout(READ_TIMEOUT, to_bytes(body, LARGEST_BODY)).await {
             Ok(Ok(body)) => {
-                json::read::<In>(&body).map_err(|it| invalid(mask_numbers(&it.to_string())))
+                json::read::<In>(&body).map_err(|it| invalid(hide_codes(&it.to_string())))
             }
             Ok(Err(_)) => {
                 Err(invalid(format!("the body is cut off, or over {LARGEST_BODY} bytes")))

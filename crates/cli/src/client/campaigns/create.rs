@@ -90,35 +90,15 @@ impl Create {
         defaults: &BTreeMap<String, String>,
     ) -> anyhow::Result<Sheet<'static>> {
         ensure!(defaults.len() == self.defaults.len(), "a parameter is given twice");
-        for name in defaults.keys() {
-            ensure!(
-                params.contains(name),
-                "the template has no parameter {name:?}; it has {params:?}"
-            );
-        }
         let sheet = self.input.open(&Vec::from_iter(params.iter().map(String::as_str)))?;
-        for (column, name) in params.iter().enumerate() {
-            ensure!(
-                sheet.has(column) || defaults.contains_key(name),
-                "the file has no column headed {name:?}; add one, or give {name}=VALUE"
-            );
-        }
+        sheet.require(params, defaults)?;
         Ok(sheet)
     }
 }
 
 fn recipient(row: &Row, params: &[String], defaults: &BTreeMap<String, String>) -> v1::Recipient {
-    let value = |(column, name): (usize, &String)| {
-        let cell = row.text(column).map_err(|cause| format!("{name}: {cause}"))?;
-        let value = cell.or(defaults.get(name).map(String::as_str));
-        Ok((name.clone(), value.ok_or_else(|| format!("{name}: the cell is empty"))?.to_owned()))
-    };
-    let read = || {
-        let to = row.number()?.to_owned();
-        Ok((to, params.iter().enumerate().map(value).collect::<Result<_, String>>()?))
-    };
     let line = row.line.try_into().unwrap_or_default();
-    match read() {
+    match row.recipient(params, defaults) {
         Ok((to, params)) => v1::Recipient { line, to, params, problem: String::new() },
         Err(problem) => v1::Recipient { line, problem, ..Default::default() },
     }

@@ -20,14 +20,13 @@ pub struct Campaigns {
 enum Command {
     /// Load a list and show its preview. Nothing is sent until `start`
     Create(create::Create),
-    /// Start sending, go on after a pause, or change the rate
-    #[command(visible_alias = "resume")]
+    /// Start sending, or change the rate or the time
     Start {
         id: String,
         /// Messages a second [default: as before, and at first 100]
         #[arg(long, value_parser = clap::value_parser!(i32).range(1..))]
         rate: Option<i32>,
-        /// When to begin: a time, or a delay such as 10m
+        /// When to begin: a time, or a delay such as 10m [default: as before, and at first now]
         #[arg(long, value_name = "WHEN", value_parser = when::future)]
         at: Option<Timestamp>,
         /// Show its progress until it is done
@@ -36,6 +35,8 @@ enum Command {
     },
     /// Hold it back, with those of its messages that are queued
     Pause { id: String },
+    /// Go on after a pause
+    Resume { id: String },
     /// End it for good, and cancel those of its messages that are queued
     Cancel { id: String },
     /// Show its preview and progress
@@ -88,6 +89,11 @@ impl Campaigns {
             Command::Pause { id } => {
                 let request = api.as_app(v1::PauseCampaignRequest { id })?;
                 client(api).pause_campaign(request).await?.into_inner().campaign
+            }
+            Command::Resume { id } => {
+                ensure!(fetch(api, &id).await?.start_time.is_some(), "it has not been started");
+                let request = api.as_app(v1::StartCampaignRequest { id, ..Default::default() })?;
+                client(api).start_campaign(request).await?.into_inner().campaign
             }
             Command::Cancel { id } => {
                 let request = api.as_app(v1::CancelCampaignRequest { id })?;
