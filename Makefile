@@ -8,7 +8,7 @@ CARGO_FLAGS = --locked $(if $(RELEASE),--release)
 BINARIES = $(TARGET)/$(if $(RELEASE),release,debug)
 PYTHON := tests/interop examples/python/send.py
 
-.PHONY: help run build test interop lint up down chaos bench
+.PHONY: help run build test interop lint up down chaos bench dist
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## \(.*\)/  make \1\t\2/p' Makefile | expand -t 17
@@ -28,7 +28,8 @@ test: build ## Run the Rust tests against real PostgreSQL, Redis and Kafka
 	RUST_TEST_THREADS=3 deploy/local/with-servers.sh cargo test --locked --workspace --no-fail-fast $(ARGS)
 
 interop: build ## Run the tests that need other toolchains
-	@$(NEED) postgres redis kafka curl ps grpcurl python node go buf jdk maven
+	@$(NEED) postgres redis kafka curl ps grpcurl python node go buf jdk maven \
+		chromium prometheus helm etcd kube-apiserver docker-compose openssl
 	BINARIES=$(BINARIES) $(TOOL) pytest -q -p no:cacheprovider tests/interop
 
 lint: ## Check format and run the linters
@@ -61,3 +62,7 @@ bench: RELEASE := 1
 bench: build ## Measure pacing behind a backlog, and loading lists (PARTS)
 	@$(NEED) postgres redis kafka ps
 	$(TOOL) $(BINARIES)/hongyan-bench $(PARTS)
+
+dist: RELEASE := 1
+dist: build ## Pack the binaries, protos, chart and an example catalog into dist/
+	@deploy/local/dist.sh $(BINARIES) dist

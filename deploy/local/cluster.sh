@@ -45,7 +45,7 @@ await() { wait_for "$1" "$(pid_of "$1")" "$RUN/logs/$1.log" "$2" "$(port_of "$1"
 load_settings() {
     if [ ! -f "$STATE/keys" ]; then
         echo "FIRST_PORT=$(free_ports_from 19000)" >"$STATE/keys"
-        for key in HONGYAN_{MASTER,ADMIN,LIMITER}_KEY PGPASSWORD {PRIMARY,BACKUP}_WEBHOOK_SECRET; do
+        for key in HONGYAN_{MASTER,ADMIN,SUPPORT,LIMITER}_KEY PGPASSWORD {PRIMARY,BACKUP}_WEBHOOK_SECRET; do
             echo "$key=$(random_key)" >>"$STATE/keys"
         done
     fi
@@ -108,13 +108,16 @@ HONGYAN_ADDR_2=$(address_of gateway-2 1)
 HONGYAN_HTTP_URL=http://$(address_of gateway-1)
 HONGYAN_API_KEY=$(cat "$STATE/api-key")
 HONGYAN_ADMIN_KEY=$HONGYAN_ADMIN_KEY
+HONGYAN_SUPPORT_KEY=$HONGYAN_SUPPORT_KEY
+HONGYAN_METRICS_ADDRS=$(for name in "${SERVICES[@]:1}"; do address_of "$name"; done | paste -sd,)
 HONGYAN_SIM_URL=http://$(address_of vendor-sim)
 HONGYAN_DATABASE_URL=$HONGYAN_DATABASE_URL
 HONGYAN_REDIS_URL=$HONGYAN_REDIS_URL
 HONGYAN_KAFKA_BROKERS=$HONGYAN_KAFKA_BROKERS
 VARIABLES
     cat <<HINT
-The cluster is up, with simulated vendors. Its logs are in ${RUN#"$PWD"/}/logs. Try:
+The cluster is up, with simulated vendors. Its logs are in ${RUN#"$PWD"/}/logs,
+and its console is at http://$(address_of gateway-1)/console. Try:
 
   export \$(cat ${RUN#"$PWD"/}/env)
   $BINARIES/hongyan send 13800138000 login_code code=482913 --wait

@@ -24,13 +24,19 @@ system_package() {
     fi
 }
 
+# Usage: conda_tool NAME PACKAGE
+conda_tool() {
+    has micromamba || fail "Please install $1, or else micromamba to fetch it with."
+    echo "Installing $1 from conda-forge into $CACHE"
+    mkdir -p "$CACHE/bin"
+    micromamba create -q -y -p "$CACHE/conda-$2" -c conda-forge "$2" >/dev/null
+    ln -sf "$CACHE/conda-$2/bin/$1" "$CACHE/bin/$1"
+}
+
 # Usage: go_tool NAME MODULE
 go_tool() {
-    mkdir -p "$CACHE/bin"
     if has micromamba; then
-        echo "Installing $1 from conda-forge into $CACHE"
-        micromamba create -q -y -p "$CACHE/conda-$1" -c conda-forge "$1" >/dev/null
-        ln -sf "$CACHE/conda-$1/bin/$1" "$CACHE/bin/$1"
+        conda_tool "$1" "$1"
     elif has go; then
         echo "Installing $1 with go into $CACHE"
         GOBIN=$CACHE/bin go install "$2@latest"
@@ -88,8 +94,11 @@ need() {
             fi ;;
         buf) has buf || go_tool buf github.com/bufbuild/buf/cmd/buf ;;
         grpcurl) has grpcurl || go_tool grpcurl github.com/fullstorydev/grpcurl/cmd/grpcurl ;;
+        helm) has helm || conda_tool helm kubernetes-helm ;;
+        kube-apiserver) has kube-apiserver || conda_tool kube-apiserver kubernetes-server ;;
+        etcd | docker-compose) has "$1" || conda_tool "$1" "$1" ;;
         ps) has ps || system_package procps procps-ng procps ;;
-        curl | openssl | shellcheck) has "$1" || system_package "$1" "$1" "$1" ;;
+        chromium | curl | openssl | prometheus | shellcheck) has "$1" || system_package "$1" "$1" "$1" ;;
         *) fail "need.sh does not know how to install $1." ;;
     esac
 }

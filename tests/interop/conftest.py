@@ -1,5 +1,6 @@
 """Runs Hongyan as `make run` and `make up` do, each in a folder of its own."""
 
+import contextlib
 import json
 import os
 import signal
@@ -9,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 from urllib.parse import quote
-from urllib.request import urlopen
+from urllib.request import Request, urlopen
 
 import pytest
 
@@ -44,20 +45,18 @@ def read_env(folder):
     return dict(line.split("=", 1) for line in (folder / "env").read_text().splitlines())
 
 
-class Dev:
-    def __init__(self, folder):
-        self.folder = folder
+@contextlib.contextmanager
+def in_background(command, log, **options):
+    with log.open("a") as output:
+        process = subprocess.Popen(command, stdout=output, stderr=output, **options)
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.wait()
 
-    def start(self):
-        log = self.folder / "output"
-        with log.open("w") as output:
-            command = [BINARIES / "hongyan", "dev", "--dir", self.folder]
-            self.process = subprocess.Popen(command, stdout=output, stderr=output)
-        eventually(lambda: "Ctrl-C" in log.read_text() or self.process.poll() is not None)
-        self.output = log.read_text()
-        assert self.process.poll() is None, self.output
-        self.env = read_env(self.folder)
 
+class Platform:
     def hongyan(self, *arguments):
         command = [BINARIES / "hongyan", *arguments]
         done = subprocess.run(command, env=self.env, capture_output=True, text=True, check=False)
@@ -80,12 +79,35 @@ class Dev:
         with urlopen(f"{self.env['HONGYAN_SIM_URL']}/ledger?to={quote(number)}") as ledger:
             return [entry["text"] for entry in json.load(ledger)]
 
+    def simulate(self, path, body, method="POST"):
+        url = f"{self.env['HONGYAN_SIM_URL']}/{path}"
+        urlopen(Request(url, json.dumps(body).encode(), method=method)).close()
+
+    def fault_all(self, **faults):
+        for channel in ("primary", "backup"):
+            self.simulate(f"faults/{channel}", faults, "PUT")
+
+
+class Dev(Platform):
+    def __init__(self, folder, program=BINARIES / "hongyan"):
+        self.folder, self.program = folder, program
+
+    def start(self):
+        log = self.folder / "output"
+        with log.open("w") as output:
+            command = [self.program, "dev", "--dir", self.folder]
+            self.process = subprocess.Popen(command, cwd=self.folder, stdout=output, stderr=output)
+        eventually(lambda: "Ctrl-C" in log.read_text() or self.process.poll() is not None)
+        self.output = log.read_text()
+        assert self.process.poll() is None, self.output
+        self.env = read_env(self.folder)
+
     def stop(self):
         self.process.send_signal(signal.SIGINT)
         assert self.process.wait(60) == 0
 
 
-class Cluster:
+class Cluster(Platform):
     def __init__(self, folder):
         self.folder = folder
 
@@ -106,9 +128,8 @@ class Cluster:
         return output
 
 
-@pytest.fixture(scope="session")
-def dev(tmp_path_factory):
-    running = Dev(tmp_path_factory.mktemp("dev"))
+@contextlib.contextmanager
+def started(running):
     try:
         running.start()
         yield running
@@ -118,6 +139,12 @@ def dev(tmp_path_factory):
         if (running.folder / "postgres").is_symlink():
             home = (running.folder / "postgres").resolve()
             subprocess.run([LOCAL / "server.sh", "remove", home], check=True)
+
+
+@pytest.fixture(scope="session")
+def dev(tmp_path_factory):
+    with started(Dev(tmp_path_factory.mktemp("dev"))) as it:
+        yield it
 
 
 @pytest.fixture(scope="session")

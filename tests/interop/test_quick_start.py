@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from conftest import BINARIES, eventually
+from conftest import BINARIES, LOCAL, Dev, eventually, started
 
 
 def grpcurl(env, *arguments, body=None):
@@ -73,3 +73,15 @@ def test_up_starts_only_what_is_not_running_and_down_keeps_the_data(cluster):
     assert not list((cluster.folder / "pids").iterdir())
     assert len(re.findall("Starting", cluster.up())) == 10
     assert hongyan(cluster.env, "get", sent["id"])["state"] == "MESSAGE_STATE_DELIVERED"
+
+
+def test_the_archive_works_away_from_the_checkout(tmp_path):
+    archive = subprocess.check_output([LOCAL / "dist.sh", BINARIES, tmp_path], text=True).strip()
+    subprocess.run(["tar", "-xf", archive, "--strip-components=1"], cwd=tmp_path, check=True)
+    with started(Dev(tmp_path, tmp_path / "bin/hongyan")) as dev:
+        assert "DELIVERED" in dev.output
+        assert "No changes." in dev.hongyan("apply", "--dry-run", "-f", tmp_path / "examples/catalog.toml")
+    assert (tmp_path / "proto/hongyan/v1/message_service.proto").exists()
+    assert (tmp_path / "deploy/helm/hongyan/alerts.yml").read_text().startswith("groups:")
+    complete = "source completions/hongyan.bash; COMP_WORDS=(hongyan doc); COMP_CWORD=1; _hongyan hongyan doc hongyan; echo $COMPREPLY"
+    assert subprocess.check_output(["bash", "-c", complete], cwd=tmp_path, text=True) == "doctor\n"

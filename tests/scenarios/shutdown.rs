@@ -1,8 +1,9 @@
 use std::time::Duration;
 
+use futures::future::join_all;
 use hongyan_proto::v1::MessageState;
 use hongyan_tests::chaos::{Limits, Load, check};
-use hongyan_tests::{Platform, code, eventually, unique_number};
+use hongyan_tests::{Api, Platform, Proxy, code, eventually, unique_number};
 use serde_json::json;
 
 use crate::attempts;
@@ -76,4 +77,23 @@ async fn a_process_exits_by_its_deadline_and_says_what_held_it_up() {
     sms.api.send_until(code(&unique_number()), MessageState::Sending).await;
     assert!(!sms.process("serve").stop().await.success());
     assert!(sms.process("serve").log().contains("vendor calls"));
+}
+
+#[tokio::test]
+async fn aged_connections_are_renewed_and_no_call_fails_for_it() {
+    let sms = Platform::cluster().setting("max_connection_age", "200ms").start().await;
+    sms.gateways_degraded("limiter", false).await;
+    let proxy = Proxy::before(&format!("grpc://{}", sms.setting("addr"))).await;
+    let api = Api::new(proxy.url.trim_start_matches("grpc://"), sms.setting("api_key"));
+    let earlier = sms.process("gateway-1").log().len();
+    let send = async || {
+        join_all((0..8).map(|_| api.send(code(&unique_number())))).await;
+        proxy.connections_so_far()
+    };
+    eventually(send, |connections| *connections >= 20).await;
+    // The limiter's connections have aged too. A busy machine may make it late, but not lost.
+    let log = sms.process("gateway-1").log().split_off(earlier);
+    let outages =
+        log.lines().filter(|it| it.contains(r#""limiter","cause""#) && !it.contains("in time"));
+    assert_eq!(Vec::from_iter(outages), [""; 0]);
 }

@@ -8,6 +8,7 @@ use hongyan_proto::v1::dead_letter_service_client::DeadLetterServiceClient;
 use hongyan_proto::v1::event_service_client::EventServiceClient;
 use hongyan_proto::v1::history_service_client::HistoryServiceClient;
 use hongyan_proto::v1::message_service_client::MessageServiceClient;
+use hongyan_proto::v1::overview_service_client::OverviewServiceClient;
 use hongyan_proto::v1::privacy_service_client::PrivacyServiceClient;
 use hongyan_proto::v1::reply_service_client::ReplyServiceClient;
 use hongyan_proto::v1::routing_service_client::RoutingServiceClient;
@@ -107,6 +108,10 @@ impl Api {
 
     pub fn history(&self) -> HistoryServiceClient<Keyed> {
         HistoryServiceClient::with_interceptor(self.channel.clone(), self.key.clone())
+    }
+
+    pub fn overview(&self) -> OverviewServiceClient<Keyed> {
+        OverviewServiceClient::with_interceptor(self.channel.clone(), self.key.clone())
     }
 
     pub fn events(&self) -> EventServiceClient<Keyed> {

@@ -2,11 +2,12 @@
 
 mod client;
 mod dev;
+mod doctor;
 mod serve;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use client::{
     Connection, catalog, channels, cost, dead_letters, keys, messages, pauses, privacy, replies,
     routes,
@@ -38,6 +39,8 @@ enum Command {
     Serve(serve::Config),
     /// Create or upgrade the database's tables. Every service also does this when it starts
     Migrate(serve::Config),
+    /// Check the settings, stores, topics, keys and catalog, and say how to mend each
+    Doctor(serve::Config),
     /// Replace the catalog, after showing what would change
     Apply(Remote<catalog::Apply>),
     /// Print the catalog that is in force
@@ -88,6 +91,8 @@ enum Command {
     Audit(Remote<privacy::Audit>),
     /// Move the database to the new master key, once every process has it beside the old
     RotateMasterKey(Connection),
+    /// Print a script that completes this command in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 #[tokio::main]
@@ -96,6 +101,13 @@ async fn main() -> ExitCode {
         Command::Dev(dev) => dev.run().await,
         Command::Serve(config) => serve::serve(config).await,
         Command::Migrate(config) => serve::migrate(config).await,
+        Command::Doctor(config) => doctor::run(config.config.as_deref()).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "hongyan", &mut script);
+            client::say(String::from_utf8_lossy(&script));
+            Ok(())
+        }
         Command::Apply(it) => it.connection.run(async |api| it.command.run(api).await).await,
         Command::Catalog(connection) => connection.run(catalog::show).await,
         Command::Keys(it) => it.connection.run(async |api| it.command.run(api).await).await,

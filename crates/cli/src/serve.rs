@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use hongyan_console::Handsets;
 use hongyan_limiter::Limiter;
 use hongyan_runtime::{Health, Process, Settings, telemetry};
 use hongyan_store::Store;
@@ -12,22 +13,23 @@ use tokio::sync::mpsc;
 pub struct Config {
     /// A TOML file of settings. HONGYAN_* variables override it
     #[arg(long, env = "HONGYAN_CONFIG", value_name = "FILE")]
-    config: Option<PathBuf>,
+    pub config: Option<PathBuf>,
 }
 
 pub async fn serve(config: Config) -> anyhow::Result<()> {
     let settings = Settings::load(config.config.as_deref())?;
     hongyan_gateway::check_settings(&settings)?;
-    let mut process = Process::start(settings).await?;
-    start(&mut process).await?;
+    let mut process = Process::start("hongyan", settings).await?;
+    start(&mut process, None).await?;
     process.run().await
 }
 
-pub async fn start(process: &mut Process) -> anyhow::Result<Store> {
+pub async fn start(process: &mut Process, handsets: Option<Handsets>) -> anyhow::Result<Store> {
     let (store, limiter) = (Store::start(process).await?, Limiter::in_memory());
     let [(a, feed_a), (b, feed_b), (c, feed_c)] = [(); 3].map(|()| mpsc::channel(1));
     hongyan_receipt_callback::start(process, store.clone()).await?;
-    hongyan_gateway::start(process, store.clone(), limiter.clone(), Arc::new([a, b, c])).await?;
+    hongyan_gateway::start(process, store.clone(), limiter.clone(), Arc::new([a, b, c]), handsets)
+        .await?;
     // Last, so that a port that is taken cannot end the process with messages claimed.
     hongyan_dispatcher_worker::start(process, store.clone(), limiter, [feed_a, feed_b, feed_c]);
     Ok(store)

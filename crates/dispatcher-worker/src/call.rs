@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use hongyan_core::lifecycle::{Answer, Attempt, Outcome};
 use hongyan_core::routing::quality::Tally;
-use hongyan_core::{AttemptId, Category, MessageId};
-use hongyan_runtime::telemetry::{self, Counter, KeyValue};
+use hongyan_core::{AttemptId, Category, MessageId, Moment};
+use hongyan_runtime::telemetry::{self, Counter, Histogram, KeyValue, Span, SpanKind, Trace};
 use hongyan_runtime::{Batcher, Process};
 use hongyan_store::{Message, Store};
 use hongyan_vendors::Submission;
@@ -24,6 +24,8 @@ pub(crate) struct Caller {
     worker: Arc<Worker>,
     records: Batcher<Record, ()>,
     attempts: Counter,
+    waits: Histogram,
+    durations: Histogram,
 }
 
 struct Record {
@@ -46,10 +48,15 @@ impl Caller {
                 "hongyan_attempts",
                 "Vendor calls, by channel and outcome",
             ),
+            waits: telemetry::seconds(
+                "hongyan_accept_to_vendor_seconds",
+                "From a message's send time until a vendor took it",
+            ),
+            durations: telemetry::seconds("hongyan_vendor_call_seconds", "Vendor calls' lengths"),
         }
     }
 
-    pub async fn call(&self, message: Message, mut claim: Claim) {
+    pub async fn call(&self, message: Message, mut claim: Claim, trace: Option<Trace>) {
         let (store, attempt) = (&self.worker.store, &claim.attempt);
         // The process may have been frozen since the claim, and another worker may have taken over.
         if store.now() >= claim.start_by {
@@ -64,14 +71,14 @@ impl Caller {
         };
         self.worker.breakers.call_began(attempt, &message.template, store.now());
         claim.pass.call_began(store.now());
-        let response = claim.adapter.submit(&submission).await;
+        let mut span = Span::within("submit", SpanKind::Client, trace);
+        let response = span.run(claim.adapter.submit(&submission)).await;
         let (outcome, code, vendor_id) = (response.outcome, response.code, response.vendor_id);
         let answer =
             Answer { outcome, code, vendor_id, segments: response.segments, at: store.now() };
 
-        tracing::debug!(id = %message.id, channel = attempt.channel, answer.code, "called a vendor");
-        let channel = KeyValue::new("channel", attempt.channel.clone());
-        self.attempts.add(1, &[channel, KeyValue::new("outcome", outcome.as_str())]);
+        self.observe(&mut span, &message, attempt, (submission.now, &answer));
+        drop(span);
         self.worker.breakers.call_ended(attempt, &message.template, &answer);
         claim.pass.call_ended(&answer);
         if outcome == Outcome::Throttled {
@@ -81,6 +88,30 @@ impl Caller {
             .records
             .submit_one(Record { message, attempt: claim.attempt, answer: Some(answer) })
             .await;
+    }
+
+    fn observe(
+        &self,
+        span: &mut Span,
+        message: &Message,
+        attempt: &Attempt,
+        (began, answer): (Moment, &Answer),
+    ) {
+        let (id, channel, code) = (message.id, &attempt.channel, &answer.code);
+        let outcome = answer.outcome.as_str();
+        span.log(|| tracing::debug!(%id, channel, outcome, code, "called a vendor"));
+        span.note("hongyan.channel", channel);
+        span.note("hongyan.outcome", outcome);
+        span.note("hongyan.vendor_code", code);
+        let labels = [KeyValue::new("channel", channel.clone()), KeyValue::new("outcome", outcome)];
+        self.attempts.add(1, &labels);
+        self.durations.record(answer.at.since(began).as_secs_f64(), &labels[..1]);
+        if answer.outcome == Outcome::Accepted {
+            let category = KeyValue::new("category", message.category.as_str());
+            self.waits.record(answer.at.since(message.send_at).as_secs_f64(), &[category]);
+        } else {
+            span.fail(outcome);
+        }
     }
 
     pub async fn withdraw(&self, message: Message, claim: &Claim) {

@@ -1,11 +1,12 @@
 //! One category's loop: take as many due messages as there are free slots, claim them, call.
 
+use std::collections::HashMap;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use hongyan_core::{Category, Moment};
-use hongyan_runtime::telemetry::{self, Counter, KeyValue};
+use hongyan_core::{Category, MessageId, Moment};
+use hongyan_runtime::telemetry::{self, Counter, KeyValue, Span, SpanKind, Trace};
 use hongyan_runtime::{Feed, Notice, Process};
 use hongyan_store::{Lane, Message, Result, Store};
 use tokio::sync::{Semaphore, watch};
@@ -167,7 +168,7 @@ impl Sender {
         self.gates.tried(lane, Tried::Waiting);
         let parked = self.store.load_parked(lane, count).await?;
         let found = parked.len();
-        let round = self.claim(parked, Some(lane), "gate").await?;
+        let round = self.claim(parked, Some(lane), "gate", &HashMap::new()).await?;
         let outcome = match round {
             Round { stayed: 1.., .. } => Tried::Waiting,
             Round { lost: 0, .. } if found < count => Tried::Emptied,
@@ -184,15 +185,18 @@ impl Sender {
         let room = self.room();
         let due = self.store.load_due(&Lane::send(self.category), room).await?;
         let full = due.len() == room;
-        self.sweep_is_due = self.claim(due, None, "sweep").await?.lost > 0 || full;
+        self.sweep_is_due = self.claim(due, None, "sweep", &HashMap::new()).await?.lost > 0 || full;
         Ok(())
     }
 
     async fn hear(&mut self, notices: Vec<Notice>) -> Result<()> {
-        let mut ids = Vec::new();
+        let (mut ids, mut published) = (Vec::new(), HashMap::new());
         for notice in notices {
             match notice {
-                Notice::Message(id) => ids.push(id),
+                Notice::Message(id, trace) => {
+                    ids.push(id);
+                    published.extend(trace.map(|trace| (id, trace)));
+                }
                 Notice::Sweep => self.sweep_is_due = true,
                 Notice::Undecodable { source, payload } => {
                     if let Err(error) = self.store.bury_record(&source, &payload).await {
@@ -204,7 +208,7 @@ impl Sender {
         let mut messages = self.store.load(&ids).await?;
         // A record speaks only for a message that nobody has touched. The sweep has the rest.
         messages.retain(|message| message.revision == 1);
-        self.claim(messages, None, "kafka").await.map(drop)
+        self.claim(messages, None, "kafka", &published).await.map(drop)
     }
 
     async fn claim(
@@ -212,6 +216,7 @@ impl Sender {
         mut messages: Vec<Message>,
         from_gate: Option<&Lane>,
         source: &'static str,
+        published: &HashMap<MessageId, Trace>,
     ) -> Result<Round> {
         let snapshot = self.store.snapshot();
         let (purse, now) = (self.budgets.purse(&self.store, &snapshot).await?, self.store.now());
@@ -240,11 +245,15 @@ impl Sender {
             round.claimed += usize::from(stored.is_some());
             let awaited = from_gate.and_then(|lane| self.gates.paced_by(lane));
             round.admitted += usize::from(awaited == Some(&claim.attempt.account));
+            let parent = published.get(&message.id).copied().or_else(|| message.trace());
+            let mut span = Span::within("dispatch", SpanKind::Consumer, parent);
+            span.note("hongyan.message", message.id);
+            span.note("hongyan.source", source);
             let (caller, slot) = (self.caller.clone(), self.slots.clone().try_acquire_owned());
             self.calls.spawn(async move {
                 let mut call = pin!(async {
                     match stored {
-                        Some(_) => caller.call(message, claim).await,
+                        Some(_) => caller.call(message, claim, span.trace).await,
                         // The claim may have been committed although its answer was lost.
                         None => caller.withdraw(message, &claim).await,
                     }

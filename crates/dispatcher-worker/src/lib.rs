@@ -20,7 +20,7 @@ use hongyan_core::lifecycle::State;
 use hongyan_core::routing::quality::Tally;
 use hongyan_core::{Category, Moment};
 use hongyan_limiter::{Limiter, Release};
-use hongyan_runtime::{Feed, Process};
+use hongyan_runtime::{Feed, Process, telemetry};
 use hongyan_store::{Lane, Message, Store};
 use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
@@ -62,6 +62,7 @@ pub fn start(process: &mut Process, store: Store, limiter: Limiter, feeds: [Feed
         lanes: watch::Sender::default(),
         wake: Default::default(),
     });
+    show_gauges(&worker);
     for (category, feed) in Category::ALL.into_iter().zip(feeds) {
         lane::start(process, worker.clone(), category, feed);
     }
@@ -84,6 +85,23 @@ pub fn start(process: &mut Process, store: Store, limiter: Limiter, feeds: [Feed
             worker.breakers.review(&snapshot.catalog);
             worker.pacers.review(&snapshot.catalog);
             tokio::time::sleep(std::time::Duration::from_secs(2)).await;
+        }
+    });
+}
+
+fn show_gauges(worker: &Arc<Worker>) {
+    let (it, about) = (worker.clone(), "The share of an account's places for calls that are taken");
+    telemetry::gauge("hongyan_vendor_concurrency_used_ratio", about, move |show| {
+        it.pacers.fullness().iter().for_each(|(name, share)| show(*share, &[("account", name)]));
+    });
+    let (it, about) = (worker.clone(), "1 while this worker passes the channel over for a fault");
+    telemetry::gauge("hongyan_breaker_open", about, move |show| {
+        let report = it.breakers.report(it.store.now());
+        for name in it.store.snapshot().catalog.channels.keys() {
+            show(
+                report.get(name).is_some_and(|it| it.fault.is_some()).into(),
+                &[("channel", name)],
+            );
         }
     });
 }

@@ -50,6 +50,21 @@ impl Pacers {
         granted.then(|| Pass { pacer, category, called: false })
     }
 
+    /// For each account, how near its calls are to its `concurrency` or to a category's seats.
+    pub fn fullness(&self) -> Vec<(String, f64)> {
+        let fullness = |pacer: &Pacer| {
+            let calls = Category::ALL.map(|it| f64::from(pacer.in_flight(it)));
+            let of_seats = calls.into_iter().fold(0.0, f64::max) / f64::from(self.seats);
+            let of_limit = |most: u32| calls.iter().sum::<f64>() / f64::from(most.max(1));
+            of_seats.max(pacer.concurrency().map_or(0.0, of_limit))
+        };
+        self.by_account
+            .lock()
+            .iter()
+            .map(|(name, it)| (name.clone(), fullness(&it.lock())))
+            .collect()
+    }
+
     pub fn are_idle(&self) -> bool {
         let is_idle = |pacer: &Pacer| Category::ALL.iter().all(|it| pacer.in_flight(*it) == 0);
         self.by_account.lock().values().all(|pacer| is_idle(&pacer.lock()))

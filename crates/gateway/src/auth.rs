@@ -2,9 +2,11 @@ use hongyan_core::{Refusal, RefusalKind};
 use hongyan_store::Hash;
 use tonic::Request;
 
+use crate::audit::Role;
 use crate::{Gateway, audit};
 
 pub(crate) enum Caller {
+    /// Also the support key, in a call that only reads.
     Admin,
     App(String),
 }
@@ -34,8 +36,13 @@ impl Gateway {
     pub(crate) async fn caller<T: Sync>(&self, request: &Request<T>) -> Result<Caller, Refusal> {
         let key = self.key_of(request)?;
         if key == self.admin_key {
-            audit::authenticated(key, true).await?;
+            audit::authenticated(key, Role::Admin).await?;
             return Ok(Caller::Admin);
+        }
+        if Some(key) == self.support_key {
+            audit::authenticated(key, Role::Support).await?;
+            let refusal = || forbidden("READ_ONLY_KEY", "the support key can change nothing");
+            return audit::call_only_reads().then_some(Caller::Admin).ok_or_else(refusal);
         }
         let mut snapshot = self.store.snapshot();
         if snapshot.app_with_key(key).is_none() {
@@ -44,7 +51,7 @@ impl Gateway {
         }
         let app = snapshot.app_with_key(key).map(|app| Caller::App(app.to_owned()));
         let app = app.ok_or_else(invalid_key)?;
-        audit::authenticated(key, false).await?;
+        audit::authenticated(key, Role::App).await?;
         Ok(app)
     }
 

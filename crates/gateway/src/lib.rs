@@ -12,6 +12,8 @@ mod events;
 mod history;
 mod http;
 mod messages;
+mod observed;
+mod overview;
 mod paging;
 mod privacy;
 mod replies;
@@ -35,6 +37,7 @@ struct Gateway {
     store: Store,
     admin_key: Hash,
     intake: Arc<accept::Intake>,
+    support_key: Option<Hash>,
     reads: Semaphore,
     streams: events::Streams,
 }
@@ -42,10 +45,22 @@ struct Gateway {
 /// Lets a missing key be reported before any wait for the database.
 pub fn check_settings(settings: &Settings) -> Result<(), SettingsError> {
     let master_key = Settings::key("master_key", &settings.master_key)?;
-    if Settings::key("admin_key", &settings.admin_key)? == master_key {
+    let admin_key = Settings::key("admin_key", &settings.admin_key)?;
+    if admin_key == master_key {
         return Err(SettingsError::new("admin_key", "must differ from master_key"));
     }
+    if support_key(settings)?.is_some_and(|key| [master_key, admin_key].contains(&key)) {
+        return Err(SettingsError::new("support_key", "must differ from the other keys"));
+    }
     Ok(())
+}
+
+fn support_key(settings: &Settings) -> Result<Option<&str>, SettingsError> {
+    settings
+        .support_key
+        .as_ref()
+        .map(|_| Settings::key("support_key", &settings.support_key))
+        .transpose()
 }
 
 /// Adds the gateway to a process.
@@ -54,15 +69,18 @@ pub async fn start(
     store: Store,
     limiter: Limiter,
     announcer: Arc<dyn Announcer>,
+    handsets: Option<hongyan_console::Handsets>,
 ) -> anyhow::Result<()> {
     PhoneNumber::load_numbering_plans();
     let admin_key = store.hash_key(Settings::key("admin_key", &process.settings.admin_key)?);
     let intake = Arc::new(accept::Intake::start(process, &store, &limiter, &announcer));
+    let support_key = support_key(&process.settings)?.map(|key| store.hash_key(key));
     let reads = Semaphore::new(server::share_of_calls(&process.settings));
     let streams = events::start(process, &store);
     process.spawn_support(store.clone().keep_settling_codes());
-    let gateway = Arc::new(Gateway { store, admin_key, intake, reads, streams });
-    server::start(process, gateway.clone(), announcer).await?;
+    overview::show_gauges(process, store.clone());
+    let gateway = Arc::new(Gateway { store, admin_key, support_key, intake, reads, streams });
+    server::start(process, gateway.clone(), announcer, handsets).await?;
     campaigns::start_feeding(process, gateway);
     Ok(())
 }

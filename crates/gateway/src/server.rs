@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use hongyan_console::Rpcs;
 use hongyan_core::{Category, Refusal};
 use hongyan_proto::v1::admin_service_server::AdminServiceServer;
 use hongyan_proto::v1::blocklist_service_server::BlocklistServiceServer;
@@ -13,6 +14,7 @@ use hongyan_proto::v1::dead_letter_service_server::DeadLetterServiceServer;
 use hongyan_proto::v1::event_service_server::EventServiceServer;
 use hongyan_proto::v1::history_service_server::HistoryServiceServer;
 use hongyan_proto::v1::message_service_server::MessageServiceServer;
+use hongyan_proto::v1::overview_service_server::OverviewServiceServer;
 use hongyan_proto::v1::privacy_service_server::PrivacyServiceServer;
 use hongyan_proto::v1::reply_service_server::ReplyServiceServer;
 use hongyan_proto::v1::routing_service_server::RoutingServiceServer;
@@ -31,6 +33,7 @@ use tower::{BoxError, ServiceBuilder};
 
 use crate::Gateway;
 use crate::audit::{Audited, Log};
+use crate::observed::Observed;
 
 /// A client that never closes its connection must not hold up an exit.
 const GOODBYE: Duration = Duration::from_secs(1);
@@ -58,6 +61,7 @@ pub(crate) async fn start(
     process: &mut Process,
     gateway: Arc<Gateway>,
     announcer: Arc<dyn Announcer>,
+    handsets: Option<hongyan_console::Handsets>,
 ) -> anyhow::Result<()> {
     let settings = &process.settings;
     let request_timeout = settings.request_timeout.0;
@@ -65,6 +69,7 @@ pub(crate) async fn start(
     // Shedding is outside the limit, so that excess calls are refused instead of queued. A caller's
     // own deadline is applied by tonic, outside all of these.
     let middleware = ServiceBuilder::new()
+        .layer_fn(Observed::new)
         .layer_fn(move |inner| Audited { log: log.clone(), inner })
         .map_err(explain)
         .load_shed()
@@ -95,17 +100,22 @@ pub(crate) async fn start(
         .add_service(HistoryServiceServer::from_arc(gateway.clone()))
         .add_service(PrivacyServiceServer::from_arc(gateway.clone()))
         .add_service(ReplyServiceServer::from_arc(gateway.clone()))
-        .add_service(DeadLetterServiceServer::from_arc(gateway));
+        .add_service(OverviewServiceServer::from_arc(gateway.clone()))
+        .add_service(DeadLetterServiceServer::from_arc(gateway.clone()));
     let rpcs = middleware.service(routes.prepare());
 
     let incoming = Listener::bind(settings, Callers::Grpc).await?.incoming();
-    crate::http::start(
-        process,
-        crate::http::Rpcs::new(MapErr::new(rpcs.clone(), Status::from_error)),
-    )?;
-    let server = Server::builder()
+    let mut server = Server::builder()
         .max_concurrent_streams(4096)
         .http2_keepalive_interval(Some(Duration::from_secs(60)));
+    if let Some(age) = settings.max_connection_age {
+        server = server.max_connection_age(age.0);
+    }
+    let within = Rpcs::new(MapErr::new(rpcs.clone(), Status::from_error));
+    let console =
+        hongyan_console::routes(settings, gateway.store.clone(), within.clone(), handsets);
+    let api = crate::http::routes(process, within)?;
+    process.mount(api.merge(console));
     let stopping = process.stopping.clone();
     process.spawn("gRPC calls", async move {
         let stop = async {

@@ -6,7 +6,7 @@ use hongyan_core::catalog::LimiterDown;
 use hongyan_core::limits::{Allowance, Blocked, Rate, Token};
 use hongyan_proto::internal::ReleaseRequest;
 use hongyan_proto::internal::limiter_service_client::LimiterServiceClient;
-use hongyan_runtime::{Dependency, Process, Settings, SettingsError};
+use hongyan_runtime::{Dependency, Health, Process, Settings, SettingsError};
 use tokio::time::{sleep, timeout};
 use tonic::metadata::AsciiMetadataValue;
 use tonic::transport::{Channel, Endpoint};
@@ -50,21 +50,7 @@ impl Limiter {
 
     /// Uses the service at `limiter_url`, which may be down for now.
     pub async fn connect(process: &mut Process) -> anyhow::Result<Self> {
-        let settings = &process.settings;
-        let key = Settings::key("limiter_key", &settings.limiter_key)?;
-        let url = Settings::required("limiter_url", &settings.limiter_url)?;
-        let endpoint = Endpoint::from_shared(url.clone())
-            .ok()
-            .filter(|endpoint| endpoint.uri().scheme_str() == Some("http"))
-            .ok_or_else(|| SettingsError::new("limiter_url", "is not like http://host:port"))?
-            .connect_timeout(TIMEOUT)
-            .http2_keep_alive_interval(TIMEOUT * 5)
-            .keep_alive_timeout(TIMEOUT * 3);
-        let remote = Remote {
-            client: LimiterServiceClient::new(endpoint.connect_lazy()),
-            authorization: format!("Bearer {key}").parse()?,
-            limiter: process.health.dependency("limiter"),
-        };
+        let remote = Remote::new(&process.settings, &process.health)?;
         remote.probe().await;
         let prober = remote.clone();
         process.spawn_support(async move {
@@ -154,7 +140,32 @@ pub(crate) fn probe() -> Batch {
     batch
 }
 
+/// Fails unless the service at `limiter_url` answers.
+pub async fn check_service(settings: &Settings) -> anyhow::Result<()> {
+    let mut remote = Remote::new(settings, &Health::default())?;
+    let request = remote.request(wire::encode_batch(&probe()));
+    let answer = timeout(TIMEOUT * 3, remote.client.reserve(request)).await?;
+    answer.map(drop).map_err(|status| anyhow::anyhow!("{}", status.message()))
+}
+
 impl Remote {
+    fn new(settings: &Settings, health: &Health) -> anyhow::Result<Self> {
+        let key = Settings::key("limiter_key", &settings.limiter_key)?;
+        let url = Settings::required("limiter_url", &settings.limiter_url)?;
+        let endpoint = Endpoint::from_shared(url.clone())
+            .ok()
+            .filter(|endpoint| endpoint.uri().scheme_str() == Some("http"))
+            .ok_or_else(|| SettingsError::new("limiter_url", "is not like http://host:port"))?
+            .connect_timeout(TIMEOUT)
+            .http2_keep_alive_interval(TIMEOUT * 5)
+            .keep_alive_timeout(TIMEOUT * 3);
+        Ok(Self {
+            client: LimiterServiceClient::new(endpoint.connect_lazy()),
+            authorization: format!("Bearer {key}").parse()?,
+            limiter: health.dependency("limiter"),
+        })
+    }
+
     async fn probe(&self) {
         if self.reserve(&probe()).await.is_some() {
             self.limiter.mark_up();

@@ -7,18 +7,20 @@ mod screen;
 mod service;
 mod wire;
 
-pub use client::{Limiter, LimiterUnavailable};
+pub use client::{Limiter, LimiterUnavailable, check_service};
 pub use counters::{Counters, CountersError, MemoryCounters, RedisCounters};
 pub use decide::decide;
 use hongyan_core::limits::{Allowance, Blocked, Check, Shortage, Token};
+use hongyan_runtime::telemetry::Trace;
 pub use screen::{Hurdle, Sieve, screen};
-pub use service::start;
+pub use service::{check_redis, start};
 
 /// Sends to be decided together, and the allowances that they draw on.
 #[derive(Clone, Debug, Default)]
 pub struct Batch {
     pub allowances: Vec<Allowance>,
     pub reservations: Vec<Reservation>,
+    pub traces: Vec<Trace>,
 }
 
 #[derive(Clone, Debug)]

@@ -5,6 +5,7 @@ use hongyan_proto::internal::limiter_service_server::{LimiterService, LimiterSer
 use hongyan_proto::internal::{
     ReleaseRequest, ReleaseResponse, ReserveRequest, ReserveResponse, ScreenRequest, ScreenResponse,
 };
+use hongyan_runtime::telemetry::{Span, SpanKind};
 use hongyan_runtime::{Dependency, Process, Settings, listen};
 use tonic::transport::Server;
 use tonic::transport::server::TcpIncoming;
@@ -28,7 +29,11 @@ pub async fn start(process: &mut Process) -> anyhow::Result<()> {
         redis: process.health.dependency("redis"),
     });
     let listener = listen("limiter_listen", settings.limiter_listen).await?;
-    let server = Server::builder()
+    let mut server = Server::builder();
+    if let Some(age) = settings.max_connection_age {
+        server = server.max_connection_age(age.0);
+    }
+    let server = server
         .add_service(tonic_health::server::health_reporter().1)
         .add_service(LimiterServiceServer::from_arc(service.clone()))
         .serve_with_incoming_shutdown(
@@ -46,6 +51,11 @@ pub async fn start(process: &mut Process) -> anyhow::Result<()> {
         }
     });
     Ok(())
+}
+
+/// Fails unless Redis runs the limiter's script.
+pub async fn check_redis(settings: &Settings) -> anyhow::Result<()> {
+    Ok(decide(&RedisCounters::new(settings)?, &probe(), None).await.map(drop)?)
 }
 
 impl Service {
@@ -76,6 +86,7 @@ impl LimiterService for Service {
         request: Request<ReserveRequest>,
     ) -> Result<Response<ReserveResponse>, Status> {
         let batch = wire::decode_batch(self.admit(request)?).ok_or_else(malformed)?;
+        let _spans = Span::within_each("limit", SpanKind::Server, batch.traces.iter().copied());
         let verdicts = decide(&self.counters, &batch, None).await.map_err(|e| self.failed(e))?;
         let verdicts = verdicts.into_iter().map(wire::encode_verdict).collect();
         Ok(Response::new(ReserveResponse { verdicts }))

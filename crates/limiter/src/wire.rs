@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use hongyan_core::limits::{Allowance, Blocked, Check, Quota, Rate, Shortage, Token, Window};
 use hongyan_proto::internal::{self as pb, VerdictKind};
+use hongyan_runtime::telemetry::Trace;
 
 use crate::{Batch, Hurdle, Release, Reservation, Sieve, Verdict};
 
@@ -30,6 +31,7 @@ pub(crate) fn encode_batch(batch: &Batch) -> pb::ReserveRequest {
         checks: send.checks.iter().map(check).collect(),
     };
     pb::ReserveRequest {
+        traceparents: batch.traces.iter().map(Trace::to_string).collect(),
         allowances: batch.allowances.iter().map(allowance).collect(),
         reservations: batch.reservations.iter().map(reservation).collect(),
     }
@@ -63,7 +65,8 @@ pub(crate) fn decode_batch(request: pb::ReserveRequest) -> Option<Batch> {
         })
     };
     let reservations = request.reservations.into_iter().map(reservation).collect::<Option<_>>()?;
-    Some(Batch { allowances, reservations })
+    let traces = request.traceparents.iter().filter_map(|it| Trace::parse(it)).collect();
+    Some(Batch { allowances, reservations, traces })
 }
 
 pub(crate) fn encode_verdict(verdict: Verdict) -> pb::Verdict {

@@ -1,7 +1,9 @@
+use std::sync::Arc;
 use std::time::Duration;
 
 use hongyan_core::MessageId;
 use hongyan_proto::internal::QueueRecord;
+use hongyan_runtime::telemetry::Trace;
 use hongyan_runtime::{Dependency, Feed, Notice, Process};
 use prost::Message as _;
 use rdkafka::Message as _;
@@ -10,6 +12,7 @@ use tokio::sync::mpsc::{self, error::SendTimeoutError};
 use tokio::time::{sleep, timeout};
 use uuid::Uuid;
 
+use crate::lag::Lags;
 use crate::{Quiet, bad_options, client_config, topics};
 
 const DEFAULTS: &[(&str, &str)] = &[
@@ -30,16 +33,22 @@ const LONGEST_POISON: usize = 64 * 1024;
 /// Gives a feed for each category. Each has its own consumer group, so none holds up another.
 pub async fn consume(process: &mut Process) -> anyhow::Result<[Feed; 3]> {
     let kafka = topics::watch(process).await?;
-    let [first, second, third] = topics::names(&process.settings);
-    let mut feed = |topic| start(process, topic, kafka.clone());
+    let ([first, second, third], lags) = (topics::names(&process.settings), Lags::shown());
+    let mut feed = |topic| start(process, topic, kafka.clone(), lags.clone());
     Ok([feed(first)?, feed(second)?, feed(third)?])
 }
 
-fn start(process: &mut Process, topic: String, kafka: Dependency) -> anyhow::Result<Feed> {
+fn start(
+    process: &mut Process,
+    topic: String,
+    kafka: Dependency,
+    lags: Lags,
+) -> anyhow::Result<Feed> {
     let consumer: StreamConsumer<Quiet> = client_config(&process.settings, DEFAULTS)?
         .set("group.id", format!("{topic}.workers"))
         .create_with_context(Quiet::default())
         .map_err(bad_options)?;
+    let consumer = Arc::new(consumer);
     let (sender, feed) = mpsc::channel(FEED_LENGTH);
     let stopping = process.stopping.clone();
     process.spawn("Kafka consumer", async move {
@@ -48,7 +57,10 @@ fn start(process: &mut Process, topic: String, kafka: Dependency) -> anyhow::Res
                 sleep(Duration::from_millis(200)).await;
             }
             consumer.subscribe(&[&topic])?;
-            forward(&consumer, &sender).await;
+            tokio::select! {
+                () = forward(&consumer, &sender) => {}
+                () = lags.keep_measuring(&consumer, &topic) => {}
+            }
             Ok(())
         };
         let outcome = stopping.run_until_cancelled(forwarding).await;
@@ -98,10 +110,10 @@ async fn wait_paused(consumer: &StreamConsumer<Quiet>, feed: &mpsc::Sender<Notic
 }
 
 fn decode(topic: &str, payload: &[u8]) -> Notice {
-    let record = QueueRecord::decode(payload).ok();
-    match record.and_then(|record| Uuid::from_slice(&record.message_id).ok()) {
-        Some(id) => Notice::Message(MessageId::from_uuid(id)),
-        None => Notice::Undecodable {
+    let record = QueueRecord::decode(payload).unwrap_or_default();
+    match Uuid::from_slice(&record.message_id) {
+        Ok(id) => Notice::Message(MessageId::from_uuid(id), Trace::parse(&record.traceparent)),
+        Err(_) => Notice::Undecodable {
             source: topic.to_owned(),
             payload: payload.iter().copied().take(LONGEST_POISON).collect(),
         },

@@ -5,6 +5,7 @@
 
 mod consumer;
 mod events;
+mod lag;
 mod producer;
 mod topics;
 
@@ -16,6 +17,7 @@ use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::KafkaError;
 use rdkafka::{ClientConfig, ClientContext};
 use secrecy::ExposeSecret;
+pub use topics::check_topics;
 
 /// The operator's `kafka_options` come last, so that they can replace any of `defaults`.
 fn client_config(

@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use hongyan_proto::internal::QueueRecord;
+use hongyan_runtime::telemetry::{Span, SpanKind};
 use hongyan_runtime::{Announcer, Dependency, Pointer, Process};
 use prost::Message;
 use rdkafka::producer::{BaseRecord, Producer, ThreadedProducer};
@@ -40,8 +41,13 @@ impl Announcer for Publisher {
             return;
         }
         for pointer in pointers {
-            let payload = QueueRecord { message_id: pointer.id.uuid().into() }.encode_to_vec();
-            let record = BaseRecord::to(&self.topics[pointer.category.index()]);
+            let topic = &self.topics[pointer.category.index()];
+            let mut span = Span::within("publish", SpanKind::Producer, pointer.trace);
+            span.note("messaging.system", "kafka");
+            span.note("messaging.destination.name", topic);
+            let traceparent = span.trace.map(|it| it.to_string()).unwrap_or_default();
+            let payload = QueueRecord { message_id: pointer.id.uuid().into(), traceparent };
+            let (record, payload) = (BaseRecord::to(topic), payload.encode_to_vec());
             // A full buffer leaves the message to the sweep.
             let _ = self.producer.send(record.key(&pointer.phone_hash).payload(&payload));
         }

@@ -26,6 +26,15 @@ pub(crate) fn of_events(settings: &Settings) -> String {
     format!("{}.events", settings.kafka_topic_prefix)
 }
 
+/// Fails unless Kafka answers and has every topic. It makes none.
+pub fn check_topics(settings: &Settings) -> anyhow::Result<()> {
+    let observer = client_config(settings, &[])?.create_with_context(Quiet::default());
+    let names = [&names(settings)[..], &[of_events(settings)]].concat();
+    let missing = missing_topics(&observer.map_err(bad_options)?, names)?;
+    anyhow::ensure!(missing.is_empty(), "these topics are missing: {}", missing.join(", "));
+    Ok(())
+}
+
 struct Watch {
     /// A producer, because it is polled for errors and the admin client is not.
     observer: Arc<ThreadedProducer<Quiet>>,

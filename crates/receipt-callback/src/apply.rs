@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use hongyan_core::lifecycle::{Outcome, Receipt};
 use hongyan_core::{AttemptId, MessageId};
-use hongyan_runtime::telemetry::{self, Counter, KeyValue};
+use hongyan_runtime::telemetry::{self, Counter, KeyValue, Span, SpanKind};
 use hongyan_store::{Hash, Message, Push, Reply, Result, Store};
 use hongyan_vendors::{About, Contents, Report, protocol};
 use tokio::sync::mpsc;
@@ -98,7 +98,19 @@ impl Applier {
             }
         };
         for ids in receipts.keys().copied().collect::<Vec<_>>().chunks(MESSAGES_AT_ONCE) {
-            self.store.update(self.store.load(ids).await?, record).await?;
+            let messages = self.store.load(ids).await?;
+            let begin =
+                |it: &Message| (it.id, Span::within("receipt", SpanKind::Consumer, it.trace()));
+            let traced = messages.iter().filter(|it| it.progress.trace.is_some());
+            let mut spans = HashMap::<_, _>::from_iter(traced.map(begin));
+            for message in self.store.update(messages, record).await? {
+                if let Some(mut span) = spans.remove(&message.id) {
+                    let (id, state) = (message.id, message.progress.state().as_str());
+                    span.note("hongyan.message", id);
+                    span.note("hongyan.state", state);
+                    span.log(|| tracing::debug!(%id, state, "applied a receipt"));
+                }
+            }
         }
         self.store.finish_pushes(&finished, &unreadable).await
     }

@@ -3,11 +3,14 @@
 use hongyan_core::{Category, MessageId};
 use tokio::sync::mpsc;
 
+use crate::telemetry::Trace;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Pointer {
     pub id: MessageId,
     pub category: Category,
     pub phone_hash: [u8; 16],
+    pub trace: Option<Trace>,
 }
 
 /// The gateway's end.
@@ -24,7 +27,7 @@ pub trait Announcer: Send + Sync {
 
 #[derive(Debug)]
 pub enum Notice {
-    Message(MessageId),
+    Message(MessageId, Option<Trace>),
     /// Something has become due in the database.
     Sweep,
     Undecodable {

@@ -7,7 +7,6 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::routing::get;
 use axum::{Json, Router};
-use opentelemetry::KeyValue;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
@@ -49,16 +48,12 @@ impl Default for Health {
     fn default() -> Self {
         let health = Self { ready: Arc::default(), dependencies: Arc::default() };
         let dependencies = health.dependencies.clone();
-        telemetry::meter()
-            .u64_observable_gauge("hongyan_degraded")
-            .with_description("1 while the process is working without this dependency")
-            .with_callback(move |gauge| {
-                for (name, dependency) in dependencies.lock().iter() {
-                    let labels = [KeyValue::new("dependency", name.clone())];
-                    gauge.observe(u64::from(!dependency.is_up()), &labels);
-                }
-            })
-            .build();
+        let about = "1 while the process is working without this dependency";
+        telemetry::gauge("hongyan_degraded", about, move |show| {
+            for (name, dependency) in dependencies.lock().iter() {
+                show((!dependency.is_up()).into(), &[("dependency", name)]);
+            }
+        });
         health
     }
 }

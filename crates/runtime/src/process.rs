@@ -33,13 +33,14 @@ pub struct Process {
     signals: [Signal; 2],
     /// What `http_listen` serves besides health and metrics.
     mounted: Arc<OnceLock<Router>>,
+    exporters: telemetry::Exporters,
 }
 
 impl Process {
     /// Starts logs, metrics and the health routes.
-    pub async fn start(settings: Settings) -> anyhow::Result<Self> {
+    pub async fn start(name: &'static str, settings: Settings) -> anyhow::Result<Self> {
         telemetry::start_logging(&settings);
-        let metrics = telemetry::start_metrics()?;
+        let (exporters, metrics) = telemetry::Exporters::start(name)?;
         let listener = Listener::bind(&settings, Callers::Http).await?;
         let mut process = Self {
             settings,
@@ -50,6 +51,7 @@ impl Process {
             awaited: HashMap::new(),
             signals: [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?],
             mounted: Arc::default(),
+            exporters,
         };
         let mounted = process.mounted.clone();
         let rest = async move |request: Request| match mounted.get() {
@@ -120,6 +122,7 @@ impl Process {
             let busy: Vec<_> = self.awaited.into_values().collect();
             bail!("shutdown_timeout passed while waiting for: {}", busy.join(", "));
         }
+        self.exporters.flush().await;
         outcome
     }
 }
@@ -158,7 +161,7 @@ pub fn service_main(
     let arguments = command.get_matches();
     let serve = async {
         let file = arguments.get_one::<PathBuf>("config");
-        let mut process = Process::start(Settings::load(file.map(PathBuf::as_path))?).await?;
+        let mut process = Process::start(name, Settings::load(file.map(PathBuf::as_path))?).await?;
         start(&mut process).await?;
         process.run().await
     };

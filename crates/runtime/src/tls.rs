@@ -27,6 +27,12 @@ pub enum Callers {
     Vendors,
 }
 
+impl Callers {
+    pub fn check_certificates(self, settings: &Settings) -> Result<(), SettingsError> {
+        Tls::from_settings(settings, self).map(drop)
+    }
+}
+
 pub(crate) struct Tls {
     files: Files,
     acceptor: TlsAcceptor,

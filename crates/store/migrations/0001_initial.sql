@@ -195,6 +195,7 @@ CREATE TABLE dead_letters (
     -- Sealed: what could not be read.
     payload bytea
 );
+CREATE INDEX ON dead_letters (id) WHERE state = 'open';
 
 -- The roll-ups behind reports and budgets. They name no number or message, and outlive both.
 -- Money is in millionths of the currency, which is empty where the channel had no price.
@@ -223,6 +224,26 @@ WITH (autovacuum_vacuum_scale_factor = 0.05, autovacuum_vacuum_cost_delay = 0, v
 
 -- One statement moves a change from the one to the other, so sums over this are always exact.
 CREATE VIEW current_rollups AS SELECT * FROM rollups UNION ALL SELECT * FROM rollup_changes;
+
+-- The same by the minute in which they were folded, for the console's charts. Kept for a week.
+CREATE TABLE minute_rollups (
+    minute timestamptz NOT NULL,
+    sent bigint NOT NULL,
+    delivered bigint NOT NULL,
+    delivery_millis bigint NOT NULL,
+    cost bigint NOT NULL,
+    currency text NOT NULL,
+    PRIMARY KEY (minute, currency)
+) WITH (fillfactor = 70);
+
+-- Counts of what is waiting, taken by one gateway at a time. A row has its minute's latest.
+CREATE TABLE backlogs (
+    minute timestamptz PRIMARY KEY,
+    counted_at timestamptz NOT NULL,
+    -- The highest total in the minute.
+    peak bigint NOT NULL,
+    counts json NOT NULL
+) WITH (fillfactor = 70);
 
 -- Events, as the statement that made them wrote them: a row for each app and campaign. A message's
 -- event has its revision, state and reason. A reply's has only its id.

@@ -22,5 +22,15 @@ WITH taken AS (
         vendor_segments = known.vendor_segments + excluded.vendor_segments,
         cost = known.cost + excluded.cost,
         unsettled = known.unsettled + excluded.unsettled
+), by_minute AS (
+    INSERT INTO minute_rollups AS known
+    SELECT date_trunc('minute', now()), sum(sent), sum(delivered), sum(delivery_millis), sum(cost),
+           currency
+    FROM taken GROUP BY currency ORDER BY currency
+    ON CONFLICT (minute, currency) DO UPDATE
+    SET sent = known.sent + excluded.sent,
+        delivered = known.delivered + excluded.delivered,
+        delivery_millis = known.delivery_millis + excluded.delivery_millis,
+        cost = known.cost + excluded.cost
 )
 SELECT count(*) FROM taken

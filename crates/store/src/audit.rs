@@ -24,7 +24,7 @@ pub struct AuditEntry {
 
 impl Store {
     /// Records a call that was made with `key`, or completes its entry.
-    pub async fn record_call(&self, key: Hash, entry: &AuditEntry) -> Result<()> {
+    pub async fn record_call(&self, (key, role): (Hash, &str), entry: &AuditEntry) -> Result<()> {
         let details = to_json(&(&entry.address, &entry.subject))?;
         let query = sqlx::query(include_str!("../sql/record_audit_entry.sql"))
             .bind(entry.id)
@@ -32,7 +32,8 @@ impl Store {
             .bind(&entry.method)
             .bind(key)
             .bind(&entry.outcome)
-            .bind(self.keyring().seal(entry.id, details.as_bytes())?);
+            .bind(self.keyring().seal(entry.id, details.as_bytes())?)
+            .bind(role);
         self.fetch(query).await.map(drop)
     }
 

@@ -10,13 +10,16 @@ mod dead_letters;
 mod erasure;
 mod error;
 mod events;
+mod examine;
 mod history;
 mod inbox;
 mod keyring;
 mod keys;
 mod lane;
 mod message;
+mod metrics;
 mod open;
+mod overview;
 mod pauses;
 mod progress;
 mod quality;
@@ -47,14 +50,15 @@ pub use dead_letters::{DeadLetter, DeadLetterFilter, DeadLetterKind, DeadLetterS
 pub use erasure::Erased;
 pub use error::Error;
 pub use events::{Event, EventEnding};
+pub use examine::{Examination, Schema};
 use hongyan_core::Moment;
 use hongyan_runtime::Dependency;
-use hongyan_runtime::telemetry::Counter;
 pub use inbox::Push;
 pub use keyring::{Hash, Keyring};
 pub use keys::ApiKey;
 pub use lane::Lane;
 pub use message::{Envelope, Message};
+pub use overview::{Backlog, Queue, Spell};
 pub use pauses::{PauseKind, Pauses};
 pub use refusals::{Asked, RefusalLog};
 pub use replies::Reply;
@@ -94,7 +98,7 @@ struct Shared {
     /// When the database was last seen to come back, in milliseconds on its clock.
     up_since: AtomicI64,
     postgres: Dependency,
-    finished: Counter,
+    metrics: metrics::Metrics,
     tallies: quality::Unwritten,
 }
 

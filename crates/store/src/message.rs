@@ -7,6 +7,7 @@ use hongyan_core::lifecycle::{Progress, Task};
 use hongyan_core::limits::{History, Subject};
 use hongyan_core::template::Params;
 use hongyan_core::{Category, MessageId, Moment, PhoneNumber};
+use hongyan_runtime::telemetry::Trace;
 use sqlx::Row;
 use sqlx::postgres::PgRow;
 
@@ -75,6 +76,10 @@ pub(crate) struct Stored {
 }
 
 impl Message {
+    pub fn trace(&self) -> Option<Trace> {
+        Trace::parse(self.progress.trace.as_ref()?)
+    }
+
     pub(crate) fn from_row(row: &PgRow, keyring: &Keyring) -> Result<Self> {
         let id = row.try_get("id")?;
         let moment = |name| row.try_get::<Ts, _>(name).map(|at| at.0);

@@ -6,13 +6,14 @@ use std::time::Duration;
 
 use anyhow::Context;
 use arc_swap::ArcSwap;
-use hongyan_runtime::{Health, Process, Settings, SettingsError, telemetry};
+use hongyan_runtime::{Health, Process, Settings, SettingsError};
 use secrecy::ExposeSecret;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{Connection, Executor, PgConnection, PgPool};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, timeout};
 
+use crate::metrics::Metrics;
 use crate::rotation::MasterKeys;
 use crate::{Error, Keyring, Shared, Snapshot, Store};
 
@@ -41,11 +42,7 @@ impl Store {
     /// Connects, migrates and checks the master key. Any number of processes may do so at once.
     pub async fn open(settings: &Settings, health: &Health) -> anyhow::Result<Self> {
         let master = MasterKeys::from_settings(settings)?;
-        let url = Settings::required("database_url", &settings.database_url)?.expose_secret();
-        let options: PgConnectOptions = url.parse().map_err(|error| {
-            SettingsError::new("database_url", format!("is not a postgres:// URL: {error}"))
-        })?;
-        let options = options.application_name(&master.session_name);
+        let options = options_from(settings)?.application_name(&master.session_name);
 
         let mut connection = connect_patiently(&options).await?;
         sqlx::migrate!()
@@ -58,8 +55,11 @@ impl Store {
         connection.execute("SELECT add_partitions()").await?;
         connection.close().await?;
 
+        let reserved = pool(&options, RESERVED_CONNECTIONS);
+        let general = pool(&options, settings.database_connections.get().into());
         let shared = Shared {
-            reserved: pool(&options, RESERVED_CONNECTIONS),
+            metrics: Metrics::new([("general", general.clone()), ("codes", reserved.clone())]),
+            reserved,
             control: pool(&options, 1),
             keyring,
             snapshot: ArcSwap::from_pointee(Snapshot::before_loading()),
@@ -67,11 +67,9 @@ impl Store {
             clock_offset: AtomicI64::new(0),
             up_since: AtomicI64::new(0),
             postgres: health.dependency("postgres"),
-            finished: telemetry::counter("hongyan_finished", "Messages that reached a final state"),
             tallies: Default::default(),
         };
-        let pool = pool(&options, settings.database_connections.get().into());
-        let store = Self { pool, shared: Arc::new(shared) };
+        let store = Self { pool: general, shared: Arc::new(shared) };
         // On a busy machine, the pool's first login can outlast a poll's short timeout.
         let deadline = Instant::now() + STARTUP_PATIENCE;
         while let Err(error) = store.refresh().await {
@@ -82,6 +80,13 @@ impl Store {
         store.note_recovery();
         Ok(store)
     }
+}
+
+pub(crate) fn options_from(settings: &Settings) -> Result<PgConnectOptions, SettingsError> {
+    let url = Settings::required("database_url", &settings.database_url)?.expose_secret();
+    url.parse().map_err(|error| {
+        SettingsError::new("database_url", format!("is not a postgres:// URL: {error}"))
+    })
 }
 
 /// Waits for a server that is not there yet, but not for one that says no.

@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use hongyan_core::campaign::CampaignId;
 use hongyan_core::template::LONGEST_TTL;
 use hongyan_core::{MessageId, Moment};
-use hongyan_runtime::telemetry::KeyValue;
 use sqlx::Row;
 use sqlx::postgres::PgRow;
 use uuid::Uuid;
@@ -140,11 +139,8 @@ impl Store {
             let message = &mut messages[index];
             if written.contains(&message.id.uuid()) {
                 saved[index] = true;
-                if message.stored.due.is_some() && dues[index].is_none() {
-                    let category = KeyValue::new("category", message.category.as_str());
-                    let state = KeyValue::new("state", message.progress.state().as_str());
-                    self.shared.finished.add(1, &[category, state]);
-                }
+                let has_ended = message.stored.due.is_some() && dues[index].is_none();
+                self.shared.metrics.count_save(message, has_ended, now);
                 for (attempt, news) in message.progress.news(&message.stored.progress, now) {
                     self.tally(attempt, news);
                 }

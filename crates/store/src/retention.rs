@@ -26,7 +26,7 @@ const SESSION: &str = "SELECT set_config(name, value, false) FROM (VALUES
 
 /// Each table that is pruned row by row, what is done to it, and to which rows. `old.at` is the
 /// time before which nothing is kept, and `old.id` is the first id of that time.
-const PRUNED: [(&str, Change, &str); 11] = [
+const PRUNED: [(&str, Change, &str); 13] = [
     ("dead_letters", Change::Delete, "created_at < old.at"),
     ("replies", Change::Delete, "received_at < old.at"),
     ("refusals", Change::Delete, "minute < old.at"),
@@ -36,6 +36,8 @@ const PRUNED: [(&str, Change, &str); 11] = [
     ("webhook_deliveries", Change::Delete, "created_at < now() - interval '4 days'"),
     ("campaigns", Change::Delete, "changed_at < old.at AND state <> 'running'"),
     ("campaign_rows", Change::Delete, "NOT EXISTS (SELECT FROM campaigns c WHERE c.id = campaign)"),
+    ("minute_rollups", Change::Delete, "minute < now() - interval '8 days'"),
+    ("backlogs", Change::Delete, "minute < now() - interval '8 days'"),
     ("blocks", Change::Delete, "expires_at < now()"),
     // A new row starts again at revision 1, which a worker may have read from the old one. So one
     // pass moves a lapsed row's revision out of that range, and the next deletes it.

@@ -80,6 +80,10 @@ impl Snapshot {
         self.catalog.apps.contains_key(app).then_some(app)
     }
 
+    pub fn has_key_for(&self, app: &str) -> bool {
+        self.apps_by_key.values().any(|it| it == app)
+    }
+
     /// A template that `app` may send today, with its version.
     pub fn template_for(&self, app: &str, name: &str) -> Option<(i32, &Template)> {
         let template = self.catalog.templates.get(name)?;

@@ -65,6 +65,11 @@ impl Ledger {
         self.entries.iter().rfind(|entry| entry.vendor_id == id).cloned()
     }
 
+    /// Those among the latest that were delivered, newest first.
+    pub fn delivered(&self, latest: usize) -> impl Iterator<Item = &Arc<Entry>> {
+        self.entries.iter().rev().take(latest).filter(|it| matches!(it.fate, Fate::Delivered))
+    }
+
     /// Oldest first.
     pub fn entries(&self, to: Option<&str>) -> Vec<Arc<Entry>> {
         match to {

@@ -55,6 +55,15 @@ struct Inner {
 }
 
 impl Simulator {
+    /// The number, text, channel and time of what has lately been delivered, newest first.
+    pub fn delivered(&self) -> Vec<([String; 3], jiff::Timestamp)> {
+        let ledger = self.0.ledger.lock();
+        ledger
+            .delivered(200)
+            .map(|it| ([&it.to, &it.text, &it.channel].map(String::clone), it.at))
+            .collect()
+    }
+
     /// Receipts are pushed to the receipt-callback at `webhooks`.
     pub fn new(secrets: Secrets, webhooks: Option<Url>) -> anyhow::Result<Self> {
         hongyan_core::PhoneNumber::load_numbering_plans();

@@ -7,9 +7,11 @@ mod tour;
 use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
+use hongyan_console::{Handsets, Received};
 use hongyan_core::catalog::Catalog;
 use hongyan_runtime::{LogFormat, LogLevel, Process, Secrets, Settings, listen};
 use hongyan_store::Store;
@@ -35,16 +37,20 @@ impl Dev {
         let mut state = State::open(&self.dir)?;
         let [grpc, http, webhooks, simulator, primary, backup, database] =
             free_addresses([50051, 8080, 8081, 8090, 8091, 8092, 15432])?;
-        let mut process = Process::start(Settings {
-            master_key: Some(state.keys.master.clone().into()),
-            admin_key: Some(state.keys.admin.clone().into()),
-            grpc_listen: grpc,
-            http_listen: http,
-            webhook_listen: webhooks,
-            log_level: LogLevel::Warn,
-            log_format: LogFormat::Text,
-            ..Settings::default()
-        })
+        let mut process = Process::start(
+            "hongyan",
+            Settings {
+                master_key: Some(state.keys.master.clone().into()),
+                admin_key: Some(state.keys.admin.clone().into()),
+                support_key: Some(state.keys.support.clone().into()),
+                grpc_listen: grpc,
+                http_listen: http,
+                webhook_listen: webhooks,
+                log_level: LogLevel::Warn,
+                log_format: LogFormat::Text,
+                ..Settings::default()
+            },
+        )
         .await?;
         process.secrets = demo_secrets(&state, [("PRIMARY", primary), ("BACKUP", backup)]);
 
@@ -54,7 +60,7 @@ impl Dev {
             Simulator::new(process.secrets.clone(), Some(format!("http://{webhooks}").parse()?))?;
         // Before the worker starts, so that messages left from the last run find their vendors.
         vendors.learn(&Catalog::parse(DEMO_CATALOG)?).await;
-        let store = crate::serve::start(&mut process).await?;
+        let store = crate::serve::start(&mut process, Some(handsets_of(vendors.clone()))).await?;
         prepare_demo(&store, &mut state).await?;
         let serving = vendors.clone().serve(listen("simulator", simulator).await?);
         process.spawn_support(async move { drop(serving.await) });
@@ -66,6 +72,7 @@ impl Dev {
             ("HTTP_URL", format!("http://{http}")),
             ("API_KEY", state.keys.app.clone()),
             ("ADMIN_KEY", state.keys.admin.clone()),
+            ("SUPPORT_KEY", state.keys.support.clone()),
             ("SIM_URL", format!("http://{simulator}")),
             ("DATABASE_URL", postgres.url.clone()),
         ];
@@ -74,13 +81,23 @@ impl Dev {
 
         let app_key = state.keys.app.clone();
         process.spawn_support(async move {
-            if let Err(error) = tour::give(grpc, app_key, &env_file).await {
+            if let Err(error) = tour::give(grpc, http, app_key, &env_file).await {
                 eprintln!("The demo message did not go through: {error:#}");
             }
             std::future::pending().await
         });
         process.run().await
     }
+}
+
+fn handsets_of(vendors: Simulator) -> Handsets {
+    let received = |([to, text, channel], at): ([String; 3], jiff::Timestamp)| Received {
+        to,
+        text,
+        channel,
+        at: at.into(),
+    };
+    Arc::new(move || vendors.delivered().into_iter().map(received).collect())
 }
 
 /// The usual ports where they are free, and otherwise any.

@@ -17,6 +17,7 @@ pub struct State {
 pub struct Keys {
     pub master: String,
     pub admin: String,
+    pub support: String,
     pub database: String,
     pub webhook: String,
     pub app: String,
@@ -34,10 +35,11 @@ impl State {
             toml::from_str(&fs::read_to_string(&file)?)
                 .with_context(|| file.display().to_string())?
         } else {
-            let [master, admin, database, webhook] = [(); 4].map(|()| random_key());
+            let [master, admin, support, database, webhook] = [(); 5].map(|()| random_key());
             Keys {
                 master: master?,
                 admin: admin?,
+                support: support?,
                 database: database?,
                 webhook: webhook?,
                 app: String::new(),

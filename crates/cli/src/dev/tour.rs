@@ -11,7 +11,12 @@ use hongyan_proto::v1::{MessageState, SendMessageRequest};
 use crate::client::messages::{follow, state_of};
 use crate::client::{Connection, say};
 
-pub async fn give(gateway: SocketAddr, key: String, env_file: &Path) -> anyhow::Result<()> {
+pub async fn give(
+    gateway: SocketAddr,
+    http: SocketAddr,
+    key: String,
+    env_file: &Path,
+) -> anyhow::Result<()> {
     let api = Connection { addr: gateway.to_string(), api_key: Some(key), ..Default::default() }
         .open()?;
     // A new number each time, so that a quick restart does not meet the last run's cooldown.
@@ -44,6 +49,8 @@ pub async fn give(gateway: SocketAddr, key: String, env_file: &Path) -> anyhow::
     let (env_file, hongyan) = (env_file.display(), std::env::args().next().unwrap_or_default());
     say(format!(
         r#"
+The console is at http://{http}/console. Sign in with HONGYAN_ADMIN_KEY from {env_file}.
+
 Try these in another terminal, and press Ctrl-C here to stop.
 
   export $(cat {env_file})

@@ -35,7 +35,7 @@ impl Day {
 }
 
 impl Catalog {
-    fn quota_zone(&self) -> Zone {
+    pub fn quota_zone(&self) -> Zone {
         self.policy.quota_zone.clone().unwrap_or_else(Zone::shanghai)
     }
 

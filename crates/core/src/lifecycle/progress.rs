@@ -73,6 +73,9 @@ pub struct Progress {
     pub test_of: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub campaign: Option<CampaignId>,
+    /// The `traceparent` of the call that sent it, if that was sampled.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub trace: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) ending: Option<Ending>,
     /// It replays a message that may have arrived.

@@ -26,7 +26,7 @@ impl Zone {
         self.0.iana_name().unwrap_or("UTC")
     }
 
-    pub(crate) fn time_zone(&self) -> &TimeZone {
+    pub fn time_zone(&self) -> &TimeZone {
         &self.0
     }
 

@@ -97,6 +97,10 @@ impl Pacer {
         self.limits = limits;
     }
 
+    pub fn concurrency(&self) -> Option<u32> {
+        self.limits.concurrency
+    }
+
     pub fn is_limited(&self) -> bool {
         self.limits != Limits::default() || self.slowed.is_some()
     }

@@ -8,7 +8,7 @@ use hongyan_core::limits::{Check, Exceeded, Shortage, Subject, Window};
 use hongyan_core::routing::Traffic;
 use hongyan_core::{Category, Moment, Refusal, RefusalKind, segments};
 use hongyan_limiter::{Batch, Limiter, Verdict};
-use hongyan_runtime::telemetry::{Counter, KeyValue};
+use hongyan_runtime::telemetry::{Counter, KeyValue, Span, SpanKind, Trace};
 use hongyan_runtime::{Announcer, Pointer};
 use hongyan_store::{First, NewMessage, RefusalLog, Snapshot, Store};
 
@@ -170,7 +170,10 @@ impl Desk {
             batch.add(allowance, key.bytes(), new.request_hash.token(), checks);
         }
         let when_down = snapshot.catalog.policy.when_limiter_down(self.category);
+        let spans = spans_for("reserve", &candidates);
+        batch.traces = spans.iter().filter_map(|it| it.trace).collect();
         let verdicts = self.limiter.reserve(&batch, when_down).await?;
+        drop(spans);
 
         let mut granted = Vec::new();
         for ((index, new), verdict) in candidates.into_iter().zip(verdicts) {
@@ -204,8 +207,10 @@ impl Desk {
         if granted.is_empty() {
             return Ok(());
         }
+        let spans = spans_for("store", &granted);
         let (places, new): (Vec<_>, Vec<_>) = granted.into_iter().unzip();
         let stored = self.store.insert(&new).await?;
+        drop(spans);
         let count = stored.iter().flatten().count() as u64;
         self.accepted.add(count, &[KeyValue::new("category", self.category.as_str())]);
         let mut pointers = Vec::new();
@@ -213,13 +218,24 @@ impl Desk {
             let Some(message) = message else { continue };
             outcomes[index] = Some(view::of(&message));
             if message.send_at <= now {
-                let phone_hash = message.phone_hash.bytes();
-                pointers.push(Pointer { id: message.id, category: message.category, phone_hash });
+                let (phone_hash, trace) = (message.phone_hash.bytes(), message.trace());
+                pointers.push(Pointer {
+                    id: message.id,
+                    category: message.category,
+                    phone_hash,
+                    trace,
+                });
             }
         }
         self.announcer.announce(&pointers);
         Ok(())
     }
+}
+
+fn spans_for(name: &str, candidates: &[Candidate<'_>]) -> Vec<Span> {
+    let parents =
+        candidates.iter().filter_map(|(_, new)| Trace::parse(new.progress.trace.as_ref()?));
+    Span::within_each(name, SpanKind::Client, parents)
 }
 
 fn erased() -> Refusal {

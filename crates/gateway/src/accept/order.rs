@@ -6,6 +6,7 @@ use hongyan_core::lifecycle::Progress;
 use hongyan_core::template::{LONGEST_TTL, Params};
 use hongyan_core::{MessageId, Moment, PhoneNumber, Refusal, RefusalKind};
 use hongyan_proto::{moment, v1};
+use hongyan_runtime::telemetry::Trace;
 use hongyan_store::{Campaign, CampaignRow, Envelope, Hash, Message, Store};
 use prost_reflect::prost_types::Timestamp;
 
@@ -78,7 +79,8 @@ impl Order {
         let params = request.params.iter().flat_map(|(name, value)| [name.as_str(), value]);
         let content =
             [to.e164(), &request.template, &times[0], &times[1]].into_iter().chain(params);
-        let keyring = store.keyring();
+        let (keyring, mut progress) = (store.keyring(), Progress::default());
+        progress.trace = Trace::current().filter(|it| it.is_sampled).map(|it| it.to_string());
         Ok(Self {
             content_hash: keyring.hash("content", content),
             request_hash: keyring.hash("request", [app, &request.request_id]),
@@ -90,7 +92,7 @@ impl Order {
             send_time,
             ttl,
             replay_of: None,
-            progress: Progress::default(),
+            progress,
             origin: Some(Origin {
                 ip,
                 device: request.device_id,

@@ -1,4 +1,4 @@
-//! The audit log. Every call made with the admin key is recorded, and so is an app's call that names
+//! The audit log. Every call made with the admin or support key is recorded, and so is an app's call that names
 //! a number or needs the admin key. A handler need do nothing: the layer follows the call, the key
 //! check says who made it, and parsing a number names that number. [`about`] names anything else.
 
@@ -44,16 +44,32 @@ pub(crate) fn about_number(number: &PhoneNumber) {
     });
 }
 
+/// Whether the API declares that the call in hand changes nothing.
+pub(crate) fn call_only_reads() -> bool {
+    CALL.try_with(|call| call.log.reads.contains(&call.method)).unwrap_or(false)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    Admin,
+    Support,
+    App,
+}
+
 /// Notes whose call it is. An admin's action is recorded now, so that none happens unrecorded.
-pub(crate) async fn authenticated(key: Hash, is_admin: bool) -> Result<(), Refusal> {
+pub(crate) async fn authenticated(key: Hash, role: Role) -> Result<(), Refusal> {
     let Ok(call) = CALL.try_with(Arc::clone) else { return Ok(()) };
-    let is_action = is_admin && !call.log.reads.contains(&call.method);
-    call.notes.lock().caller = Some(Caller { key, is_admin, is_action });
+    let is_action = role == Role::Admin && !call_only_reads();
+    let key = (key, if role == Role::Support { "support" } else { "admin" });
+    call.notes.lock().caller = Some(Caller { key, is_admin: role != Role::App, is_action });
     if is_action {
         call.log.store.record_call(key, &call.entry("")).await?;
     }
     Ok(())
 }
+
+/// A key, and what to call it if it is not an app's.
+type Key = (Hash, &'static str);
 
 pub(crate) struct Log {
     store: Store,
@@ -68,9 +84,9 @@ impl Log {
         Ok(Arc::new(Self { store, reads, recent: Mutex::default() }))
     }
 
-    async fn record_read(&self, key: Hash, entry: &AuditEntry) -> Result<(), Refusal> {
+    async fn record_read(&self, key: Key, entry: &AuditEntry) -> Result<(), Refusal> {
         let AuditEntry { method, address, subject, number, outcome, .. } = entry;
-        let (who, number) = (key.bytes(), number.map(Hash::bytes).unwrap_or_default());
+        let (who, number) = (key.0.bytes(), number.map(Hash::bytes).unwrap_or_default());
         let texts = [method, address, subject, outcome].map(String::as_bytes);
         let read = self.store.keyring().hash("read", texts.into_iter().chain([&who[..], &number]));
         if self.recent.lock().get(&read).is_some_and(|at| at.elapsed() < QUIET) {
@@ -88,7 +104,7 @@ impl Log {
 
     /// Completes an action's entry. The action is done, so a failure is no reason to withhold its
     /// answer, which may be a key that cannot be shown again.
-    async fn complete(&self, key: Hash, entry: &AuditEntry) {
+    async fn complete(&self, key: Key, entry: &AuditEntry) {
         if let Err(error) = self.store.record_call(key, entry).await {
             let AuditEntry { method, subject, outcome, .. } = entry;
             tracing::warn!(%error, method, subject, outcome, "could not complete an audit entry");
@@ -115,7 +131,7 @@ struct Notes {
 
 #[derive(Clone, Copy)]
 struct Caller {
-    key: Hash,
+    key: Key,
     is_admin: bool,
     is_action: bool,
 }

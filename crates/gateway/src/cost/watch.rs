@@ -6,7 +6,7 @@ use std::time::Duration;
 use hongyan_core::cost::{Budgets, Level, decimal};
 use hongyan_core::{Category, Moment, Refusal};
 use hongyan_runtime::Process;
-use hongyan_runtime::telemetry::{self, KeyValue};
+use hongyan_runtime::telemetry;
 use hongyan_store::{Snapshot, Store};
 use tokio::sync::watch;
 
@@ -25,17 +25,12 @@ impl BudgetWatch {
     pub fn start(process: &mut Process, store: &Store) -> Self {
         let (latest, readings) = watch::channel(Arc::<Reading>::default());
         let observed = readings.clone();
-        telemetry::meter()
-            .f64_observable_gauge("hongyan_budget_used_ratio")
-            .with_description("The share of a budget that is spent or unsettled")
-            .with_callback(move |gauge| {
-                for standing in &observed.borrow().budgets.0 {
-                    let budget = KeyValue::new("budget", standing.name.clone());
-                    let period = KeyValue::new("period", standing.span.as_str());
-                    gauge.observe(standing.share_used(), &[budget, period]);
-                }
-            })
-            .build();
+        let about = "The share of a budget that is spent or unsettled";
+        telemetry::gauge("hongyan_budget_used_ratio", about, move |show| {
+            for it in &observed.borrow().budgets.0 {
+                show(it.share_used(), &[("budget", &it.name), ("period", it.span.as_str())]);
+            }
+        });
         process.spawn_support(keep_reading(store.clone(), latest));
         Self(readings)
     }

@@ -14,6 +14,7 @@ use axum::http::uri::PathAndQuery;
 use axum::http::{self, HeaderMap, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get, post};
+use hongyan_console::Rpcs;
 use hongyan_core::redact::hide_codes;
 use hongyan_core::{Refusal, RefusalKind};
 use hongyan_proto::{error_of, item_error, json, v1};
@@ -22,17 +23,12 @@ use prost::Name;
 use tokio::time::timeout;
 use tokio_util::task::TaskTracker;
 use tonic::Code;
-use tonic::body::Body;
 use tonic::metadata::MetadataMap;
-use tower::util::BoxCloneSyncService;
 
 use crate::auth::unauthenticated;
 
 const LARGEST_BODY: usize = 64 << 10;
 const READ_TIMEOUT: Duration = Duration::from_secs(5);
-
-pub(crate) type Rpcs =
-    BoxCloneSyncService<http::Request<Body>, http::Response<Body>, tonic::Status>;
 
 /// A route, and the call that it makes.
 #[derive(Clone, Copy)]
@@ -81,7 +77,7 @@ struct Bridge {
     calls: TaskTracker,
 }
 
-pub(crate) fn start(process: &mut Process, rpcs: Rpcs) -> anyhow::Result<()> {
+pub(crate) fn routes(process: &mut Process, rpcs: Rpcs) -> anyhow::Result<Router> {
     let description = openapi::describe(&[SEND, GET, START, CHECK])?.to_string();
     let read = async |State(bridge): State<Bridge>, head: Parts| {
         let id = head.uri.path().rsplit('/').next().unwrap_or_default().to_owned();
@@ -106,7 +102,7 @@ pub(crate) fn start(process: &mut Process, rpcs: Rpcs) -> anyhow::Result<()> {
         .route("/v1/openapi.json", get(async move || with_json(StatusCode::OK, description)))
         .method_not_allowed_fallback(unknown)
         .fallback(unknown);
-    process.mount(routes.with_state(Bridge { rpcs, calls: calls.clone() }));
+    let routes = routes.with_state(Bridge { rpcs, calls: calls.clone() });
     let stopping = process.stopping.clone();
     process.spawn("HTTP calls", async move {
         stopping.cancelled().await;
@@ -114,7 +110,7 @@ pub(crate) fn start(process: &mut Process, rpcs: Rpcs) -> anyhow::Result<()> {
         calls.wait().await;
         Ok(())
     });
-    Ok(())
+    Ok(routes)
 }
 
 fn posted<In, Out>(route: Route) -> MethodRouter<Bridge>
@@ -181,8 +177,9 @@ impl Bridge {
         })?;
         let mut extensions = http::Extensions::new();
         extensions.insert(peer);
-        let key = head.headers.get(AUTHORIZATION).map(|key| (AUTHORIZATION, key.clone()));
-        Ok((MetadataMap::from_headers(HeaderMap::from_iter(key)), extensions))
+        let names = [AUTHORIZATION, http::HeaderName::from_static("traceparent")].into_iter();
+        let passed = names.filter_map(|name| Some((name.clone(), head.headers.get(name)?.clone())));
+        Ok((MetadataMap::from_headers(HeaderMap::from_iter(passed)), extensions))
     }
 }
 

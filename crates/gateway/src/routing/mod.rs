@@ -8,7 +8,7 @@ use hongyan_core::{Refusal, RefusalKind};
 use hongyan_proto::v1::routing_service_server::RoutingService;
 use hongyan_proto::{timestamp, v1};
 use hongyan_store::{PauseKind, Snapshot};
-use status::Channels;
+pub(crate) use status::Channels;
 use tonic::Request;
 
 use crate::accept::{Order, parse_number};

@@ -1,13 +1,14 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use hongyan_core::routing::Route;
 use hongyan_core::routing::quality::Tally;
 use hongyan_core::{Moment, Refusal};
 use hongyan_proto::v1::{self, ChannelState};
 use hongyan_store::{ChannelReport, PauseKind, Report, Snapshot, Store};
 
 /// The channels, with what all the workers know of them.
-pub(super) struct Channels {
+pub(crate) struct Channels {
     pub snapshot: Arc<Snapshot>,
     pub now: Moment,
     reports: Vec<Report>,
@@ -68,6 +69,29 @@ impl Channels {
         v1::ListChannelsResponse {
             channels: channels.collect(),
             workers: self.reports.len() as i32,
+        }
+    }
+
+    pub fn workers(&self) -> usize {
+        self.reports.len()
+    }
+
+    /// Gives each route, each app that may use it, and how many of its channels are ready for that app.
+    pub fn ready_by_route(&self, mut give: impl FnMut(&str, &str, usize)) {
+        let (catalog, unnamed) = (&self.snapshot.catalog, [Route::default()]);
+        for route in if catalog.routes.is_empty() { &unnamed[..] } else { &catalog.routes } {
+            for (name, app) in &catalog.apps {
+                let listed = catalog.listed_channels(route, name).iter();
+                let open = Vec::from_iter(listed.filter(|it| app.channels.contains(it)));
+                if !open.is_empty() && (route.apps.is_empty() || route.apps.contains(name)) {
+                    let ready = open.iter().filter(|it| self.state(it) == ChannelState::Ready);
+                    give(
+                        if route.name.is_empty() { "default" } else { &route.name },
+                        name,
+                        ready.count(),
+                    );
+                }
+            }
         }
     }
 

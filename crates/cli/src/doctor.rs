@@ -1,0 +1,142 @@
+//! `hongyan doctor`: what a service with these settings would find, and how to mend it.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use anyhow::{Context, anyhow, ensure};
+use hongyan_core::catalog::{Catalog, Endpoint, SecretRef, Vendor};
+use hongyan_runtime::{Callers, Health, Secrets, Settings};
+use hongyan_store::{Examination, Schema, Store};
+
+use crate::client::say;
+
+#[derive(Default)]
+struct Findings {
+    faults: usize,
+}
+
+impl Findings {
+    fn check<T>(&mut self, what: &str, found: Result<T, impl Display>, remedy: &str) -> Option<T> {
+        match &found {
+            Ok(_) => say(format!("ok    {what}")),
+            Err(cause) => say(format!("FAIL  {what}: {cause:#}\n      {remedy}")),
+        }
+        self.faults += usize::from(found.is_err());
+        found.ok()
+    }
+}
+
+fn warn(what: impl Display, remedy: impl Display) {
+    say(format!("note  {what}\n      {remedy}"));
+}
+
+pub async fn run(file: Option<&Path>) -> anyhow::Result<()> {
+    let (settings, mut findings) = (Settings::load(file)?, Findings::default());
+    let remedy = "Set it as docs/configuration.md says under Settings.";
+    findings.check("keys", hongyan_gateway::check_settings(&settings), remedy);
+    if settings.tls_certificate.is_some() || settings.tls_key.is_some() {
+        findings.check("TLS", Callers::Grpc.check_certificates(&settings), remedy);
+    }
+    if let Some(store) = check_database(&settings, &mut findings).await {
+        check_catalog(&store, &mut findings).await?;
+    }
+    if settings.redis_url.is_some() {
+        let remedy = "Start Redis, or mend redis_url. Its user must be allowed to run scripts.";
+        findings.check("Redis", hongyan_limiter::check_redis(&settings).await, remedy);
+    }
+    if settings.limiter_url.is_some() {
+        let remedy = "Start hongyan-limiter, and give it and its callers the same limiter_key.";
+        findings.check("limiter", hongyan_limiter::check_service(&settings).await, remedy);
+    }
+    if settings.kafka_brokers.is_some() {
+        let remedy = "Start Kafka, or mend kafka_brokers and kafka_options. A gateway makes missing \
+                      topics if it is allowed to; otherwise create them yourself.";
+        findings.check("Kafka and its topics", check_kafka(file).await, remedy);
+    }
+    ensure!(findings.faults == 0, "checks that failed: {}", findings.faults);
+    Ok(())
+}
+
+async fn check_database(settings: &Settings, findings: &mut Findings) -> Option<Store> {
+    let usable = Examination::of(settings).await.and_then(|it| {
+        ensure!(it.major_version >= 15, "it is version {}", it.major_version);
+        ensure!(!it.is_standby, "it is a standby");
+        Ok(it)
+    });
+    let remedy = "Point database_url at a running primary of version 15 or later.";
+    let found = findings.check("PostgreSQL", usable, remedy)?;
+    let durable =
+        found.syncs_to_disk.then_some(()).ok_or("fsync is off, so a power cut loses messages");
+    findings.check("durability", durable, "Set fsync = on in postgresql.conf.");
+    let tables = match found.schema {
+        Schema::Absent => Err("there are none"),
+        Schema::Behind => Err("they are of an older release"),
+        Schema::Current => Ok(()),
+    };
+    findings.check("tables", tables, "Run `hongyan migrate`.")?;
+    let opened = Store::open(settings, &Health::default()).await;
+    findings.check(
+        "master key",
+        opened,
+        "Set master_key to the one that this database was made with.",
+    )
+}
+
+async fn check_catalog(store: &Store, findings: &mut Findings) -> anyhow::Result<()> {
+    let snapshot = store.snapshot();
+    let applied =
+        (snapshot.revision > 0).then_some(&snapshot.catalog).ok_or("none has been applied");
+    let remedy = "Start a gateway, and run `hongyan apply -f catalog.toml`.";
+    let Some(catalog) = findings.check("catalog", applied, remedy) else { return Ok(()) };
+    for (owner, secrets) in secrets_in(catalog) {
+        let read = secrets.into_iter().try_for_each(|it| Secrets::default().read(it).map(drop));
+        let remedy = "Give it to the services, and run this where they run.";
+        findings.check(&format!("secrets of {owner}"), read, remedy);
+    }
+    for (name, account) in &catalog.accounts {
+        if account.webhook_secret.is_none() && !account.pull && account.vendor != Vendor::Smpp {
+            let remedy = "Give it a webhook_secret, and see docs/vendors.md.";
+            warn(format!("accounts.{name} takes no receipts or opt-outs"), remedy);
+        }
+    }
+    for app in catalog.apps.keys().filter(|app| !snapshot.has_key_for(app)) {
+        warn(format!("apps.{app} has no key"), format!("Run `hongyan keys create {app}`."));
+    }
+    let reports = store.worker_reports().await?;
+    if reports.is_empty() {
+        warn("no worker is running", "Start `hongyan serve` or hongyan-dispatcher-worker.");
+    }
+    for name in catalog.channels.keys().filter(|_| !reports.is_empty()) {
+        let fault = reports.iter().find_map(|report| report.get(name)?.fault.as_ref());
+        let remedy = format!("Mend the account, then try `hongyan channel test {name}`.");
+        findings.check(&format!("channels.{name}"), fault.map_or(Ok(()), Err), &remedy);
+    }
+    Ok(())
+}
+
+fn secrets_in(catalog: &Catalog) -> Vec<(String, Vec<&SecretRef>)> {
+    fn named(endpoint: &Endpoint) -> Option<&SecretRef> {
+        if let Endpoint::Named(name) = endpoint { Some(name) } else { None }
+    }
+    let accounts = catalog.accounts.iter().map(|(name, it)| {
+        let addresses = it.endpoint.iter().chain(&it.webhook_url).filter_map(named);
+        let secrets = it.credentials.values().chain(&it.webhook_secret).chain(addresses);
+        (format!("accounts.{name}"), secrets.collect())
+    });
+    let apps = catalog.apps.iter().filter_map(|(name, app)| {
+        let it = app.webhook.as_ref()?;
+        Some((format!("apps.{name}"), named(&it.url).into_iter().chain([&it.secret]).collect()))
+    });
+    accounts.chain(apps).collect()
+}
+
+/// This command is built without Kafka's client, so it asks the gateway's binary.
+async fn check_kafka(file: Option<&Path>) -> anyhow::Result<()> {
+    let gateway = std::env::current_exe()?.with_file_name("hongyan-gateway");
+    let mut command = tokio::process::Command::new(&gateway);
+    command.arg("--check-kafka").envs(file.map(|file| ("HONGYAN_CONFIG", file)));
+    let output =
+        command.output().await.with_context(|| format!("cannot run {}", gateway.display()))?;
+    let cause = || anyhow!("{}", String::from_utf8_lossy(&output.stderr).trim());
+    output.status.success().then_some(()).ok_or_else(cause)
+}

@@ -1,0 +1,95 @@
+use axum::Form;
+use axum::response::Redirect;
+use hongyan_proto::v1::routing_service_client::RoutingServiceClient;
+use hongyan_proto::v1::{self, ChannelState, PauseKind};
+use maud::{Markup, html};
+use serde::Deserialize;
+
+use crate::visit::{Shown, Visit, Visitor};
+use crate::widgets::{Tone, badge, form, hidden, in_seconds, percent, seconds, table};
+
+const PATH: &str = "/console/channels";
+
+pub(super) async fn fetch(visit: &Visit) -> Shown<v1::ListChannelsResponse> {
+    let mut client = RoutingServiceClient::new(visit.rpcs());
+    Ok(client.list_channels(v1::ListChannelsRequest {}).await?.into_inner())
+}
+
+pub(super) fn lack_of_workers(visit: &Visit, channels: &v1::ListChannelsResponse) -> Markup {
+    let warning = visit
+        .say("No worker is running, so nothing is sent.", "没有运行中的 worker，短信无法发出。");
+    html! { @if channels.workers == 0 { p.problem { (warning) } } }
+}
+
+pub(crate) async fn list(visit: Visitor) -> Shown {
+    let all = fetch(&visit).await?;
+    let headings = [
+        ("Channel", "通道"),
+        ("Vendor", "服务商"),
+        ("State", "状态"),
+        ("Calls a second", "每秒调用"),
+        ("Delivered", "送达率"),
+        ("Time to deliver", "送达耗时"),
+        ("Score", "质量评分"),
+        ("", ""),
+    ];
+    let rows = table(&visit, &headings, all.channels.iter().map(|it| row(&visit, it)));
+    Ok(html! { (lack_of_workers(&visit, &all)) (rows) }.into())
+}
+
+fn row(visit: &Visit, channel: &v1::ChannelStatus) -> Markup {
+    let (tone, state) = match channel.state() {
+        ChannelState::Paused => (Tone::Wary, visit.say("Paused", "已暂停")),
+        ChannelState::Down => (Tone::Bad, visit.say("Down", "故障")),
+        _ if channel.slowed => (Tone::Wary, visit.say("Slowed", "已降速")),
+        _ => (Tone::Good, visit.say("Ready", "正常")),
+    };
+    let (lever, label) = match channel.state() {
+        ChannelState::Paused => ("resume", visit.say("Resume", "恢复")),
+        _ => ("pause", visit.say("Pause", "暂停")),
+    };
+    let lever =
+        html! { (hidden("name", &channel.name)) button name="lever" value=(lever) { (label) } };
+    let quality = channel.quality.unwrap_or_default();
+    html! {
+        td { b { (channel.name) } }
+        td { (channel.vendor) }
+        td {
+            (badge(tone, state)) small { (channel.fault) }
+            @for (template, fault) in &channel.template_faults { small { (template) ": " (fault) } }
+        }
+        td {
+            (format!("{:.0}", channel.calls_per_second))
+            @if let Some(most) = channel.allowed_per_second { (format!(" / {most:.0}")) }
+        }
+        td { (percent(quality.delivered, quality.accepted)) }
+        td { (in_seconds(seconds(quality.time_to_deliver))) }
+        td { (quality.score.map_or("–".into(), |it| format!("{it:.2}"))) }
+        td { @if visit.may_change() { (form(visit, PATH, lever)) } }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Lever {
+    Pause,
+    Resume,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Steering {
+    name: String,
+    lever: Lever,
+}
+
+pub(crate) async fn steer(
+    visit: Visitor,
+    Form(Steering { name, lever }): Form<Steering>,
+) -> Shown<Redirect> {
+    let (mut client, kind) = (RoutingServiceClient::new(visit.rpcs()), PauseKind::Channel.into());
+    match lever {
+        Lever::Pause => drop(client.pause(v1::PauseRequest { kind, name }).await?),
+        Lever::Resume => drop(client.resume(v1::ResumeRequest { kind, name }).await?),
+    }
+    Ok(Redirect::to(PATH))
+}

@@ -1,0 +1,7 @@
+apiVersion: v2
+name: hongyan
+description: A self-hosted SMS platform. PostgreSQL, Redis and Kafka are external.
+type: application
+version: 0.1.0
+appVersion: 0.1.0
+kubeVersion: ">=1.27.0-0"

@@ -1,0 +1,108 @@
+image:
+  # Required: an image built from deploy/Dockerfile.
+  repository: ""
+  # The chart's appVersion unless given.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# An existing Secret, from which each service is given only what it needs:
+#   HONGYAN_DATABASE_URL, HONGYAN_REDIS_URL, HONGYAN_MASTER_KEY, HONGYAN_ADMIN_KEY, HONGYAN_LIMITER_KEY
+# It may also have:
+#   HONGYAN_SUPPORT_KEY, HONGYAN_PREVIOUS_MASTER_KEY, HONGYAN_REDIS_SENTINELS, HONGYAN_KAFKA_OPTIONS
+existingSecret: hongyan
+
+# An existing Secret with what the catalog names. Each entry is both env:<NAME> and
+# file:/etc/hongyan/secrets/<NAME>. A file can be replaced with no restart.
+catalogSecret: ""
+
+# An existing Secret with tls.crt and tls.key, and for mutual TLS ca.crt.
+tls:
+  secret: ""
+  mutual: false
+
+# An existing ConfigMap of authorities for the stores' certificates. It is at /etc/hongyan/ca.
+caConfigMap: ""
+
+# Any of the settings in docs/configuration.md that is not a secret or an address to listen on.
+settings:
+  # Required.
+  kafka_brokers: ""
+  # Callers connect again this often, and so find new pods.
+  max_connection_age: 2m
+  drain_delay: 5s
+
+# For every service, such as OTEL_EXPORTER_OTLP_ENDPOINT.
+env: {}
+
+# It must exceed drain_delay and shutdown_timeout together.
+terminationGracePeriodSeconds: 40
+nodeSelector: {}
+tolerations: []
+podAnnotations: {}
+
+gateway:
+  replicas: 2
+  resources:
+    requests: {cpu: 250m, memory: 192Mi}
+    limits: {memory: 512Mi}
+  autoscaling:
+    enabled: true
+    maxReplicas: 6
+    cpuPercent: 70
+
+limiter:
+  replicas: 2
+  resources:
+    requests: {cpu: 100m, memory: 64Mi}
+    limits: {memory: 256Mi}
+
+dispatcherWorker:
+  replicas: 2
+  resources:
+    requests: {cpu: 250m, memory: 192Mi}
+    limits: {memory: 512Mi}
+  # KEDA adds workers while messages wait for one, and not while they wait for a vendor.
+  keda:
+    enabled: false
+    prometheusUrl: http://prometheus-operated.monitoring:9090
+    maxReplicas: 6
+    backlogPerWorker: 2000
+
+receiptCallback:
+  replicas: 2
+  resources:
+    requests: {cpu: 100m, memory: 96Mi}
+    limits: {memory: 256Mi}
+
+# A Job migrates before each install and upgrade, so that a failure stops it early.
+migration:
+  enabled: true
+
+# Only the vendors' webhooks are exposed.
+ingress:
+  enabled: false
+  host: ""
+  className: ""
+  tlsSecret: ""
+  annotations: {}
+
+# Each list holds a NetworkPolicy's peers. An empty one lets nobody in.
+networkPolicy:
+  enabled: true
+  # To gRPC, the JSON API and the console.
+  callers:
+    - podSelector: {}
+  # To /metrics.
+  monitors:
+    - namespaceSelector:
+        matchLabels: {kubernetes.io/metadata.name: monitoring}
+  # To the webhooks. Narrow it to your ingress controller.
+  ingress:
+    - namespaceSelector: {}
+
+# A ServiceMonitor and the alert rules, for the Prometheus Operator.
+monitoring:
+  enabled: false
+  # Those that your Prometheus selects by.
+  labels: {}
