@@ -69,10 +69,10 @@ class Platform:
             file.write(value)
         return f"file:{file.name}"
 
-    def add(self, toml):
+    def add(self, toml, changing=("", "")):
         """Appends to the catalog. The simulator learns of it within a moment."""
         file = self.folder / "catalog.toml"
-        file.write_text(self.hongyan("catalog") + "\n" + toml)
+        file.write_text(self.hongyan("catalog").replace(*changing) + "\n" + toml)
         self.hongyan("apply", "--yes", "-f", file)
 
     def texts_to(self, number):

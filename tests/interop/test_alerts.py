@@ -45,7 +45,11 @@ def query(cluster, tmp_path_factory):
         with contextlib.suppress(URLError):
             return ask("sum(up) == 6")
 
-    flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=data", f"--web.listen-address={address}"]
+    flags = [
+        "--config.file=prometheus.yml",
+        "--storage.tsdb.path=data",
+        f"--web.listen-address={address}",
+    ]
     with in_background(["prometheus", *flags], folder / "log", cwd=folder):
         eventually(is_scraping)
         yield ask
@@ -60,7 +64,9 @@ def test_every_metric_that_is_named_is_scraped_and_every_panel_has_data(cluster,
         cluster.hongyan("send", "13400000001", "login_code", "code=1")
 
     chart = (ROOT / "deploy/helm/hongyan/templates/scaling.yaml").read_text()
-    named = set(re.findall(r"hongyan_\w+", " ".join([*PANEL_QUERIES, chart, *(it["expr"] for it in RULES)])))
+    named = set(
+        re.findall(r"hongyan_\w+", " ".join([*PANEL_QUERIES, chart, *(it["expr"] for it in RULES)]))
+    )
     assert len(named) > 20
     for name in sorted(named):
         print(name)

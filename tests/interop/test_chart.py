@@ -38,23 +38,33 @@ DEFINITIONS = {
 
 def helm(*arguments, values):
     command = ["helm", *arguments, CHART, "--values", "-"]
-    done = subprocess.run(command, input=json.dumps(values), capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        command, input=json.dumps(values), capture_output=True, text=True, check=False
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
 
 def render(values):
-    return [it for it in yaml.safe_load_all(helm("template", "sms", "-n", "sms", values=values)) if it]
+    return [
+        it for it in yaml.safe_load_all(helm("template", "sms", "-n", "sms", values=values)) if it
+    ]
 
 
 @pytest.fixture(scope="module")
 def create(tmp_path_factory):
     """Asks a real API server to create an object, in a namespace that allows only restricted pods."""
     folder, token = tmp_path_factory.mktemp("kubernetes"), secrets.token_hex()
-    etcd, peer, port = f"http://127.0.0.1:{free_port()}", f"http://127.0.0.1:{free_port()}", free_port()
+    etcd, peer, port = (
+        f"http://127.0.0.1:{free_port()}",
+        f"http://127.0.0.1:{free_port()}",
+        free_port(),
+    )
     (folder / "tokens").write_text(f"{token},admin,1,system:masters\n")
     subprocess.run(["openssl", "genrsa", "-out", folder / "key", "2048"], check=True)
-    store = f"etcd --listen-client-urls={etcd} --advertise-client-urls={etcd} --listen-peer-urls={peer}"
+    store = (
+        f"etcd --listen-client-urls={etcd} --advertise-client-urls={etcd} --listen-peer-urls={peer}"
+    )
     server = f"""kube-apiserver --etcd-servers={etcd} --bind-address=127.0.0.1 --secure-port={port}
         --advertise-address=127.0.0.1 --endpoint-reconciler-type=none --cert-dir=. --token-auth-file=tokens
         --service-account-key-file=key --service-account-signing-key-file=key
@@ -69,14 +79,20 @@ def create(tmp_path_factory):
     def resources(version):
         root = "/api/v1" if version == "v1" else f"/apis/{version}"
         with contextlib.suppress(OSError):
-            return {it["kind"]: (root, it) for it in json.load(call(root))["resources"] if "/" not in it["name"]}
+            return {
+                it["kind"]: (root, it)
+                for it in json.load(call(root))["resources"]
+                if "/" not in it["name"]
+            }
         return {}
 
     def post(body, options="dryRun=All&fieldValidation=Strict"):
         root, resource = eventually(lambda: resources(body["apiVersion"]).get(body["kind"]))
         place = "/namespaces/sms" if resource["namespaced"] else ""
         try:
-            return call(f"{root}{place}/{resource['name']}?{options}", body).headers.get_all("warning", [])
+            return call(f"{root}{place}/{resource['name']}?{options}", body).headers.get_all(
+                "warning", []
+            )
         except HTTPError as error:
             return [error.read().decode()]
 
@@ -85,10 +101,16 @@ def create(tmp_path_factory):
         in_background(server.split(), folder / "server.log", cwd=folder),
     ):
         labels = {"pod-security.kubernetes.io/warn": "restricted"}
-        namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "sms", "labels": labels}}
+        namespace = {
+            "apiVersion": "v1",
+            "kind": "Namespace",
+            "metadata": {"name": "sms", "labels": labels},
+        }
         assert post(namespace, "") == []
         for module, files in DEFINITIONS.items():
-            fetched = subprocess.check_output(["go", "mod", "download", "-json", module], cwd=folder)
+            fetched = subprocess.check_output(
+                ["go", "mod", "download", "-json", module], cwd=folder
+            )
             for file in files:
                 with open(f"{json.loads(fetched)['Dir']}/{file}") as text:
                     post(yaml.safe_load(text), "")
@@ -116,7 +138,9 @@ class Node:
 
     def __init__(self, folder, objects, sources):
         self.folder, self.sources = folder, dict(sources)
-        self.sources.update({it["metadata"]["name"]: it["data"] for it in objects if it["kind"] == "ConfigMap"})
+        self.sources.update(
+            {it["metadata"]["name"]: it["data"] for it in objects if it["kind"] == "ConfigMap"}
+        )
         workloads = [it for it in objects if it["kind"] in ("Deployment", "Job")]
         self.pods = {it["metadata"]["name"]: it["spec"]["template"]["spec"] for it in workloads}
         self.addresses = {
@@ -129,11 +153,17 @@ class Node:
             for it in objects
             if it["kind"] == "Service"
             for port in it["spec"]["ports"]
-            for name in (w["metadata"]["name"] for w in workloads if w["spec"]["template"]["metadata"]["labels"] == it["spec"]["selector"])
+            for name in (
+                w["metadata"]["name"]
+                for w in workloads
+                if w["spec"]["template"]["metadata"]["labels"] == it["spec"]["selector"]
+            )
         }
 
     def address(self, name, port):
-        ports = {it["name"]: it["containerPort"] for it in self.pods[name]["containers"][0]["ports"]}
+        ports = {
+            it["name"]: it["containerPort"] for it in self.pods[name]["containers"][0]["ports"]
+        }
         return self.addresses[name, ports[port]]
 
     def localise(self, name, text):
@@ -150,7 +180,9 @@ class Node:
         for mount in container.get("volumeMounts", []):
             volume, place = volumes[mount["name"]], self.folder / name / mount["mountPath"][1:]
             place.mkdir(parents=True, exist_ok=True)
-            source = volume.get("configMap", {}).get("name") or volume.get("secret", {}).get("secretName")
+            source = volume.get("configMap", {}).get("name") or volume.get("secret", {}).get(
+                "secretName"
+            )
             for file, text in (self.sources[source] if source else {}).items():
                 (place / file).write_text(self.localise(name, text))
         for it in container.get("envFrom", []):
@@ -167,7 +199,10 @@ class Node:
 
     def probe(self, name, kind):
         get = self.pods[name]["containers"][0][kind]["httpGet"]
-        with contextlib.suppress(URLError), urlopen(f"{get['scheme']}://{self.address(name, get['port'])}{get['path']}") as answer:
+        with (
+            contextlib.suppress(URLError),
+            urlopen(f"{get['scheme']}://{self.address(name, get['port'])}{get['path']}") as answer,
+        ):
             return json.load(answer)
 
 
@@ -180,14 +215,21 @@ def test_what_it_renders_runs_and_delivers_a_message(cluster, tmp_path):
     vendors = {}
     for account in ("PRIMARY", "BACKUP"):
         vendors[f"{account}_ENDPOINT"] = f"http://127.0.0.1:{free_port()}"
-        vendors.update({f"{account}_{it}": "simulated" * 4 for it in ("KEY_ID", "KEY_SECRET", "WEBHOOK_SECRET")})
+        vendors.update(
+            {
+                f"{account}_{it}": "simulated" * 4
+                for it in ("KEY_ID", "KEY_SECRET", "WEBHOOK_SECRET")
+            }
+        )
     settings = {
         "kafka_brokers": cluster.env["HONGYAN_KAFKA_BROKERS"],
         "kafka_topic_prefix": "chart",
         "kafka_options": {"socket.timeout.ms": 20000},
         "max_in_flight": 1_000_000,
     }
-    objects = render({**LEAST, "catalogSecret": "vendors", "settings": settings, "ingress": MOST["ingress"]})
+    objects = render(
+        {**LEAST, "catalogSecret": "vendors", "settings": settings, "ingress": MOST["ingress"]}
+    )
     node = Node(tmp_path, objects, {"hongyan": keys, "vendors": vendors})
     command, env = node.prepare("sms-hongyan-migration")
     subprocess.run(command, env=env, check=True)
@@ -202,19 +244,38 @@ def test_what_it_renders_runs_and_delivers_a_message(cluster, tmp_path):
         backend = ingress["spec"]["rules"][0]["http"]["paths"][0]["backend"]["service"]
         webhooks = node.address(backend["name"], backend["port"]["name"])
         catalog = ROOT / "examples/catalog.toml"
-        simulator = [BINARIES / "hongyan-vendor-sim", "--catalog", catalog, "--listen", f"127.0.0.1:{free_port()}", "--webhooks", f"http://{webhooks}"]
+        simulator = [
+            BINARIES / "hongyan-vendor-sim",
+            "--catalog",
+            catalog,
+            "--listen",
+            f"127.0.0.1:{free_port()}",
+            "--webhooks",
+            f"http://{webhooks}",
+        ]
         stack.enter_context(in_background(simulator, tmp_path / "simulator.log", env=vendors))
         for name in services:
-            eventually(lambda name=name: node.probe(name, "readinessProbe") == {"ready": True, "degraded": []})
+            eventually(
+                lambda name=name: (
+                    node.probe(name, "readinessProbe") == {"ready": True, "degraded": []}
+                )
+            )
             assert node.probe(name, "livenessProbe")
 
         def in_gateway(*arguments, **options):
-            env = {**node.prepare("sms-hongyan-gateway")[1], "HONGYAN_ADDR": node.services["sms-hongyan-gateway:50051"]}
-            return subprocess.check_output([BINARIES / "hongyan", *arguments], env=env, text=True, **options)
+            env = {
+                **node.prepare("sms-hongyan-gateway")[1],
+                "HONGYAN_ADDR": node.services["sms-hongyan-gateway:50051"],
+            }
+            return subprocess.check_output(
+                [BINARIES / "hongyan", *arguments], env=env, text=True, **options
+            )
 
         in_gateway("apply", "--yes", "-f", "/dev/stdin", input=catalog.read_text())
         key = in_gateway("keys", "create", "demo").strip()
-        assert "DELIVERED" in in_gateway("send", "13800138000", "login_code", "code=1", "--wait", "--api-key", key)
+        assert "DELIVERED" in in_gateway(
+            "send", "13800138000", "login_code", "code=1", "--wait", "--api-key", key
+        )
         assert "ok    Kafka" in in_gateway("doctor")
 
 
@@ -223,5 +284,9 @@ def test_compose_reads_its_file():
     env = {**os.environ, **dict.fromkeys(names.split(), "key")}
     command = ["docker-compose", "-f", ROOT / "deploy/compose/compose.yaml", "config"]
     for service in yaml.safe_load(subprocess.check_output(command, env=env))["services"].values():
-        assert all(os.path.exists(it["source"]) for it in service.get("volumes", []) if it["type"] == "bind")
+        assert all(
+            os.path.exists(it["source"])
+            for it in service.get("volumes", [])
+            if it["type"] == "bind"
+        )
         assert service["image"] != "hongyan" or (BINARIES / service["command"][0]).exists()

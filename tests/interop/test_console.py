@@ -15,7 +15,9 @@ expect.set_options(timeout=90_000)
 @pytest.fixture(scope="module")
 def sms(tmp_path_factory):
     with started(Dev(tmp_path_factory.mktemp("console"))) as it:
-        it.add("[policy]\nretries = []")
+        # A replay would otherwise have to wait for its number's gap.
+        only_codes = ("[limits.cooldown]", '[limits.cooldown]\ncategories = ["verification"]')
+        it.add("[policy]\nretries = []", changing=only_codes)
         yield it
 
 
@@ -41,7 +43,9 @@ def visit(sms, browser):
     yield sign_in
     for context in browser.contexts:
         context.close()
-    assert urls and not [it for it in urls if not it.startswith(base) or re.search(r"133\D*0000", it)]
+    assert urls and not [
+        it for it in urls if not it.startswith(base) or re.search(r"133\D*0000", it)
+    ]
 
 
 def follow(page, name):
@@ -81,7 +85,7 @@ def test_the_overview_shows_the_demo_message_and_a_handset_its_text(visit):
 
 
 def test_support_finds_why_a_number_got_no_code_in_either_language(sms, visit):
-    sms.hongyan("send", "13300000001", "order_shipped", "order_id=A17", "--wait")
+    sms.hongyan("send", "13300000001", "login_code", "code=2", "--wait")
     with pytest.raises(AssertionError, match="PHONE_COOLDOWN"):
         sms.hongyan("send", "13300000001", "login_code", "code=1")
     eventually(lambda: "PHONE_COOLDOWN" in sms.hongyan("why", "13300000001"))
@@ -113,7 +117,13 @@ def test_a_dead_letter_is_replayed_and_another_discarded(sms, visit):
 
 
 def test_a_campaign_is_uploaded_previewed_and_run(sms, visit, tmp_path):
-    rows = ["手机号,order_id", "13300000004,甲", "13300000005,乙", "133 0000 0004,丙", "1.33E+10,丁"]
+    rows = [
+        "手机号,order_id",
+        "13300000004,甲",
+        "13300000005,乙",
+        "133 0000 0004,丙",
+        "1.33E+10,丁",
+    ]
     (tmp_path / "list.csv").write_text("\n".join(rows), encoding="gb18030")
     page = visit("ADMIN")
     for encoding, outcome in [("utf-8", "gb18030"), ("gb18030", "scientific notation")]:
@@ -189,7 +199,10 @@ def test_nothing_is_changed_with_the_support_key_or_without_the_forms_token(sms,
     token = support.locator("[name=token]").input_value()
     # The token is right for the support key's session, and so wrong for the admin's.
     for page, cause in [(support, "change nothing"), (admin, "out of date")]:
-        answers = [page.request.post(f"/console/{path}", form={"token": token, **form}) for path, form in changes]
+        answers = [
+            page.request.post(f"/console/{path}", form={"token": token, **form})
+            for path, form in changes
+        ]
         upload = {"token": token, "template": "demo/order_shipped", "file": file}
         answers.append(page.request.post("/console/campaigns/new", multipart=upload))
         assert [(it.status, cause in it.text()) for it in answers] == [(403, True)] * 7

@@ -80,7 +80,9 @@ def test_the_archive_works_away_from_the_checkout(tmp_path):
     subprocess.run(["tar", "-xf", archive, "--strip-components=1"], cwd=tmp_path, check=True)
     with started(Dev(tmp_path, tmp_path / "bin/hongyan")) as dev:
         assert "DELIVERED" in dev.output
-        assert "No changes." in dev.hongyan("apply", "--dry-run", "-f", tmp_path / "examples/catalog.toml")
+        assert "No changes." in dev.hongyan(
+            "apply", "--dry-run", "-f", tmp_path / "examples/catalog.toml"
+        )
     assert (tmp_path / "proto/hongyan/v1/message_service.proto").exists()
     assert (tmp_path / "deploy/helm/hongyan/alerts.yml").read_text().startswith("groups:")
     complete = "source completions/hongyan.bash; COMP_WORDS=(hongyan doc); COMP_CWORD=1; _hongyan hongyan doc hongyan; echo $COMPREPLY"

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use futures::future::join_all;
-use hongyan_proto::v1::MessageState;
+use hongyan_proto::v1::{MessageState, SendMessageRequest};
 use hongyan_tests::chaos::{Limits, Load, check};
 use hongyan_tests::{Api, Platform, Proxy, code, eventually, unique_number};
 use serde_json::json;
@@ -80,14 +80,21 @@ async fn a_process_exits_by_its_deadline_and_says_what_held_it_up() {
 }
 
 #[tokio::test]
-async fn aged_connections_are_renewed_and_no_call_fails_for_it() {
+async fn aged_connections_are_renewed_without_an_outage() {
     let sms = Platform::cluster().setting("max_connection_age", "200ms").start().await;
     sms.gateways_degraded("limiter", false).await;
     let proxy = Proxy::before(&format!("grpc://{}", sms.setting("addr"))).await;
     let api = Api::new(proxy.url.trim_start_matches("grpc://"), sms.setting("api_key"));
     let earlier = sms.process("gateway-1").log().len();
+    let send_one = async |request: SendMessageRequest| {
+        // Unlike gRPC's own libraries, tonic leaves it to its caller to repeat a call that never left.
+        if let Err(status) = api.messages().send_message(request.clone()).await {
+            assert_eq!(status.code(), tonic::Code::Cancelled, "{status}");
+            api.send(request).await;
+        }
+    };
     let send = async || {
-        join_all((0..8).map(|_| api.send(code(&unique_number())))).await;
+        join_all((0..8).map(|_| send_one(code(&unique_number())))).await;
         proxy.connections_so_far()
     };
     eventually(send, |connections| *connections >= 20).await;

@@ -5,7 +5,7 @@ use axum::body::Bytes;
 use axum::routing::post;
 use futures::future::join_all;
 use hongyan_proto::v1::{Message, MessageState};
-use hongyan_tests::{Platform, code, eventually, notice, unique_number};
+use hongyan_tests::{Platform, code, eventually, unique_number};
 use opentelemetry_proto::tonic::collector::metrics::v1::ExportMetricsServiceRequest;
 use opentelemetry_proto::tonic::collector::trace::v1::trace_service_server::{
     TraceService, TraceServiceServer,
@@ -68,7 +68,7 @@ impl Collector {
 }
 
 async fn send(sms: &Platform, trace: u128) -> Message {
-    let mut request = tonic::Request::new(notice(&unique_number()));
+    let mut request = tonic::Request::new(code(&unique_number()));
     let traceparent = format!("00-{trace:032x}-{CALLER}-01");
     request.metadata_mut().insert("traceparent", traceparent.parse().unwrap());
     let message = sms.api.messages().send_message(request).await.unwrap().into_inner().message;

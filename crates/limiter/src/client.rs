@@ -10,7 +10,7 @@ use hongyan_runtime::{Dependency, Health, Process, Settings, SettingsError};
 use tokio::time::{sleep, timeout};
 use tonic::metadata::AsciiMetadataValue;
 use tonic::transport::{Channel, Endpoint};
-use tonic::{Request, Response, Status};
+use tonic::{Code, Request, Response, Status};
 
 use crate::{Batch, Counters, Hurdle, MemoryCounters, Release, Verdict, decide, screen, wire};
 
@@ -125,9 +125,11 @@ impl Limiter {
         }
         let _ = self.local.release(releases).await;
         if let Some(remote) = self.remote.as_ref().filter(|remote| remote.limiter.is_up()) {
-            let releases = releases.iter().map(wire::encode_release).collect();
-            let request = remote.request(ReleaseRequest { releases });
-            remote.answer(remote.client.clone().release(request)).await;
+            let request = || {
+                let releases = releases.iter().map(wire::encode_release).collect();
+                remote.request(ReleaseRequest { releases })
+            };
+            remote.answer(|| async { remote.client.clone().release(request()).await }).await;
         }
     }
 }
@@ -173,15 +175,17 @@ impl Remote {
     }
 
     async fn reserve(&self, batch: &Batch) -> Option<Vec<Verdict>> {
-        let request = self.request(wire::encode_batch(batch));
-        let verdicts = self.answer(self.client.clone().reserve(request)).await?.verdicts;
+        let request = || self.request(wire::encode_batch(batch));
+        let call = || async { self.client.clone().reserve(request()).await };
+        let verdicts = self.answer(call).await?.verdicts;
         let complete = verdicts.len() == batch.reservations.len();
         verdicts.into_iter().map(wire::decode_verdict).collect::<Option<_>>().filter(|_| complete)
     }
 
     async fn screen(&self, sends: &[Vec<Hurdle>]) -> Option<Vec<Vec<Blocked>>> {
-        let request = self.request(wire::encode_hurdles(sends));
-        wire::decode_misses(self.answer(self.client.clone().screen(request)).await?, sends.len())
+        let request = || self.request(wire::encode_hurdles(sends));
+        let call = || async { self.client.clone().screen(request()).await };
+        wire::decode_misses(self.answer(call).await?, sends.len())
     }
 
     fn request<T>(&self, message: T) -> Request<T> {
@@ -190,11 +194,19 @@ impl Remote {
         request
     }
 
-    async fn answer<T>(
-        &self,
-        call: impl Future<Output = Result<Response<T>, Status>>,
-    ) -> Option<T> {
-        match timeout(TIMEOUT, call).await {
+    async fn answer<T, F>(&self, call: impl Fn() -> F) -> Option<T>
+    where
+        F: Future<Output = Result<Response<T>, Status>>,
+    {
+        let calling = async {
+            // A call that meets a connection as it is retired for its age is cancelled unsent.
+            match call().await {
+                Err(status) if status.code() == Code::Cancelled => {}
+                answer => return answer,
+            }
+            call().await
+        };
+        match timeout(TIMEOUT, calling).await {
             Ok(Ok(response)) => return Some(response.into_inner()),
             Ok(Err(status)) => self.limiter.mark_down(status.message()),
             Err(_) => self.limiter.mark_down("no answer in time"),
