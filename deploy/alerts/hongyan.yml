@@ -29,7 +29,9 @@ groups:
           runbook: docs/operations.md#hongyannotsending
 
       - alert: HongyanBacklog
-        expr: sum(max by (category, waiting_for) (hongyan_backlog)) > 100000
+        expr: |
+          sum(max by (category, waiting_for) (
+            hongyan_backlog unless hongyan_backlog{category="marketing", waiting_for="channel"})) > 100000
         for: 5m
         labels: {severity: P1}
         annotations:

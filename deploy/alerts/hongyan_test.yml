@@ -72,9 +72,11 @@ tests:
           - labels: 'ALERTS{alertname="HongyanNotSending", alertstate="firing", severity="P0"}'
             value: 1
 
-  - name: two gateways showing one backlog do not double it
+  - name: two gateways showing one backlog do not double it, and promotions may wait for their hours
     interval: 1m
     input_series:
+      - series: 'hongyan_backlog{category="marketing", waiting_for="channel", instance="a"}'
+        values: '500000+0x20'
       - series: 'hongyan_backlog{category="marketing", waiting_for="pace", instance="a"}'
         values: '60000+0x9 100001+0x10'
       - series: 'hongyan_backlog{category="marketing", waiting_for="pace", instance="b"}'

@@ -56,6 +56,7 @@ services:
   gateway:
     <<: *hongyan
     command: [hongyan-gateway]
+    healthcheck: {test: [CMD, hongyan, keys, list], interval: 1m, start_period: 2m, start_interval: 1s}
     ports: [127.0.0.1:50051:50051, 127.0.0.1:8080:8080]
 
   limiter:

@@ -4,6 +4,7 @@ import os
 import sys
 import uuid
 from collections.abc import Callable
+from typing import cast
 
 import grpc
 from google.rpc.error_details_pb2 import RetryInfo
@@ -24,7 +25,7 @@ def retrying(call: Callable[[], str]) -> str:
         try:
             return call()
         except grpc.RpcError as error:
-            status, retry = rpc_status.from_call(error), RetryInfo()
+            status, retry = rpc_status.from_call(cast(grpc.Call, error)), RetryInfo()
             if error.code() == grpc.StatusCode.RESOURCE_EXHAUSTED and status:
                 any(detail.Unpack(retry) for detail in status.details)
                 sys.exit(f"try again in {retry.retry_delay.seconds + 1} s")

@@ -1,3 +1,4 @@
+use futures::future::join_all;
 use hongyan_proto::v1::{ChannelState, ListChannelsRequest, MessageState, SendMessageRequest};
 use hongyan_tests::{Platform, code, eventually, notice, promo, unique_number};
 use serde_json::json;
@@ -26,6 +27,23 @@ async fn an_empty_balance_fails_over_and_shows_in_channel_status() {
     }
     let refused = sms.api.routing().list_channels(ListChannelsRequest {}).await.unwrap_err();
     assert_eq!(refused.code(), tonic::Code::PermissionDenied);
+
+    // One test then brings it back at every worker, with no other traffic.
+    let workers_with_fault = async || {
+        let shown = sms.each("worker").map(|it| it.metric("hongyan_degraded", "channel:primary"));
+        join_all(shown).await.into_iter().filter(|it| *it == 1).count()
+    };
+    let reach_both = async || {
+        sms.api.deliver(code(&unique_number())).await;
+        workers_with_fault().await
+    };
+    eventually(reach_both, |count| *count == 2).await;
+    sms.vendors.fault("primary", json!({})).await;
+    succeeds(
+        sms.cli(&["channel", "test", "primary", &unique_number(), "login_code", "code=1"]).await,
+    );
+    eventually(workers_with_fault, |count| *count == 0).await;
+    eventually(state, |state| *state == ChannelState::Ready).await;
 }
 
 #[tokio::test]

@@ -48,6 +48,21 @@ async fn the_overview_and_the_metrics_agree_with_what_happened() {
 }
 
 #[tokio::test]
+async fn a_code_between_attempts_counts_as_waiting() {
+    let sms = Platform::single().catalog(r#"policy.retries = ["50s"]"#).start().await;
+    for channel in ["primary", "backup"] {
+        sms.vendors.fault(channel, json!({"submit": "refuse_connection"})).await;
+    }
+    sms.api.send(SendMessageRequest { send_time: in_seconds(55), ..code(&unique_number()) }).await;
+    sms.api.send(code(&unique_number())).await;
+    let serve = sms.process("serve");
+    let waiting = async || serve.metric("hongyan_backlog", r#"waiting_for="retry""#).await;
+    eventually(waiting, |it| *it == 1).await;
+    let age = async || serve.metric("hongyan_oldest_unsent_seconds", "verification").await;
+    eventually(age, |it| *it > 0).await;
+}
+
+#[tokio::test]
 async fn the_support_key_reads_and_changes_nothing() {
     let key = random_key();
     let sms = Platform::single().setting("support_key", &key).start().await;

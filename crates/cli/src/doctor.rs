@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, anyhow, ensure};
 use hongyan_core::catalog::{Catalog, Endpoint, SecretRef, Vendor};
 use hongyan_runtime::{Callers, Health, Secrets, Settings};
-use hongyan_store::{Examination, Schema, Store};
+use hongyan_store::{Examination, MigrateError, Schema, Store};
 
 use crate::client::say;
 
@@ -75,11 +75,12 @@ async fn check_database(settings: &Settings, findings: &mut Findings) -> Option<
     };
     findings.check("tables", tables, "Run `hongyan migrate`.")?;
     let opened = Store::open(settings, &Health::default()).await;
-    findings.check(
-        "master key",
-        opened,
-        "Set master_key to the one that this database was made with.",
-    )
+    if let Some(error) = opened.as_ref().err().filter(|it| it.is::<MigrateError>()) {
+        let remedy = "Use the release that made them, or a later one.";
+        return findings.check("tables", Err(format!("{error:#}")), remedy);
+    }
+    let remedy = "Set master_key to the one that this database was made with.";
+    findings.check("master key", opened, remedy)
 }
 
 async fn check_catalog(store: &Store, findings: &mut Findings) -> anyhow::Result<()> {
@@ -108,7 +109,9 @@ async fn check_catalog(store: &Store, findings: &mut Findings) -> anyhow::Result
     }
     for name in catalog.channels.keys().filter(|_| !reports.is_empty()) {
         let fault = reports.iter().find_map(|report| report.get(name)?.fault.as_ref());
-        let remedy = format!("Mend the account, then try `hongyan channel test {name}`.");
+        let remedy = format!(
+            "Mend the account, then run `hongyan channel test {name} <number> <template>`."
+        );
         findings.check(&format!("channels.{name}"), fault.map_or(Ok(()), Err), &remedy);
     }
     Ok(())

@@ -36,6 +36,7 @@ pub struct Breaker {
 
 #[derive(Debug)]
 struct Open {
+    since: Moment,
     probe_at: Moment,
     pause: Duration,
 }
@@ -83,6 +84,11 @@ impl Breaker {
         self.observe(false, now);
     }
 
+    /// An operator's test stands in for a probe, which an idle channel would never get.
+    pub fn passed_test(&mut self, began: Moment) {
+        self.open.take_if(|open| open.since < began);
+    }
+
     pub fn failed(&mut self, now: Moment) {
         self.observe(true, now);
     }
@@ -90,7 +96,11 @@ impl Breaker {
     /// Opens at once, for a fault that every further call would meet too.
     pub fn trip(&mut self, now: Moment) {
         self.recent.clear();
-        self.open.get_or_insert(Open { probe_at: now + FIRST_PAUSE, pause: FIRST_PAUSE });
+        self.open.get_or_insert(Open {
+            since: now,
+            probe_at: now + FIRST_PAUSE,
+            pause: FIRST_PAUSE,
+        });
     }
 
     fn observe(&mut self, failed: bool, now: Moment) {
@@ -120,6 +130,16 @@ mod tests {
 
     fn at(second: i64) -> Moment {
         Moment::from_millis(second * 1000)
+    }
+
+    #[test]
+    fn only_a_test_that_began_after_it_opened_closes_it() {
+        let mut breaker = Breaker::default();
+        breaker.trip(at(5));
+        breaker.passed_test(at(4));
+        assert!(breaker.is_open());
+        breaker.passed_test(at(6));
+        assert!(!breaker.is_open());
     }
 
     fn after(calls: &str) -> Breaker {

@@ -24,6 +24,7 @@ struct Watched {
     /// The code of the latest call that failed.
     fault: String,
     calls: Meter,
+    passed_test: Option<(String, Moment)>,
     dependency: Dependency,
 }
 
@@ -92,6 +93,27 @@ impl Breakers {
         }
     }
 
+    /// Notes it for this worker's report, from which every worker then hears of it.
+    pub fn passed_test(&self, attempt: &Attempt, template: &str) {
+        let [name, _] = names(&attempt.channel, template);
+        let test = (template.to_owned(), attempt.started_at);
+        self.watched(&mut self.by_name.lock(), name, attempt).passed_test = Some(test);
+    }
+
+    pub fn hear_of_tests(&self, reports: &[Report]) {
+        let mut all = self.by_name.lock();
+        for (channel, report) in reports.iter().flatten() {
+            let Some((template, began)) = &report.passed_test else { continue };
+            for name in names(channel, template) {
+                let Some(it) = all.get_mut(&name) else { continue };
+                it.breaker.passed_test(*began);
+                if !it.breaker.is_open() {
+                    it.dependency.mark_up();
+                }
+            }
+        }
+    }
+
     fn watched<'a>(
         &self,
         all: &'a mut HashMap<String, Watched>,
@@ -104,6 +126,7 @@ impl Breakers {
             breaker: Breaker::default(),
             fault: String::new(),
             calls: Meter::default(),
+            passed_test: None,
             dependency: self.health.dependency(name),
         })
     }
@@ -121,7 +144,10 @@ impl Breakers {
                 Some(template) => {
                     entry.template_faults.extend(fault.map(|it| (template.clone(), it)))
                 }
-                None => (entry.fault, entry.calls_per_second) = (fault, it.calls.per_second(now)),
+                None => {
+                    (entry.fault, entry.calls_per_second) = (fault, it.calls.per_second(now));
+                    entry.passed_test = it.passed_test.clone();
+                }
             }
         }
         report

@@ -80,6 +80,9 @@ impl Caller {
         self.observe(&mut span, &message, attempt, (submission.now, &answer));
         drop(span);
         self.worker.breakers.call_ended(attempt, &message.template, &answer);
+        if outcome == Outcome::Accepted && message.progress.test_of.is_some() {
+            self.worker.breakers.passed_test(attempt, &message.template);
+        }
         claim.pass.call_ended(&answer);
         if outcome == Outcome::Throttled {
             store.tally(attempt, Tally { throttled: 1, ..Tally::default() });

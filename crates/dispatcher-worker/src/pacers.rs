@@ -98,7 +98,7 @@ impl Pass {
     pub fn call_ended(&self, answer: &Answer) {
         let mut pacer = self.pacer.lock();
         match answer.outcome {
-            Outcome::InDoubt => {}
+            Outcome::InDoubt => pacer.call_doubted(self.category, answer.at),
             Outcome::Throttled => pacer.throttled(answer.at),
             _ => pacer.call_answered(self.category, answer.at),
         }

@@ -27,8 +27,12 @@ pub(crate) async fn keep_reporting(worker: Arc<Worker>, stopping: CancellationTo
                 let is_counted = asked_at.since(joined_at) >= NOTICE;
                 let until = if is_counted { asked_at + WORKER_LAPSE } else { asked_at };
                 worker.pacers.set_rank(rank, until);
-                let disputed = worker.disputed(&report).await;
-                *worker.disputed_channels.lock() = disputed;
+                let mut reports = Vec::new();
+                if report.values().any(has_fault) {
+                    reports = store.worker_reports().await.unwrap_or_default();
+                }
+                worker.breakers.hear_of_tests(&reports);
+                *worker.disputed_channels.lock() = disputed(&report, &reports);
             }
             Err(error) => tracing::debug!(%error, "could not report to the other workers"),
         }
@@ -54,24 +58,21 @@ pub(crate) async fn keep_reading_quality(worker: Arc<Worker>) {
     }
 }
 
-impl Worker {
-    async fn disputed(&self, own: &Report) -> HashSet<String> {
-        let faulty =
-            own.iter().filter(|(_, it)| it.fault.is_some() || !it.template_faults.is_empty());
-        if faulty.clone().next().is_none() {
-            return HashSet::new();
-        }
-        let reports = self.store.worker_reports().await.unwrap_or_default();
-        let is_disputed = |(channel, own): &(&String, &ChannelReport)| {
-            reports.iter().filter_map(|report| report.get(*channel)).any(|other| {
-                let lacks = |template| !other.template_faults.contains_key(template);
-                other.fault.is_none()
-                    && (own.fault.is_some() || own.template_faults.keys().any(lacks))
-            })
-        };
-        faulty.filter(is_disputed).map(|(channel, _)| channel.clone()).collect()
-    }
+fn has_fault(report: &ChannelReport) -> bool {
+    report.fault.is_some() || !report.template_faults.is_empty()
+}
 
+fn disputed(own: &Report, reports: &[Report]) -> HashSet<String> {
+    let is_disputed = |(channel, own): &(&String, &ChannelReport)| {
+        reports.iter().filter_map(|report| report.get(*channel)).any(|other| {
+            let lacks = |template| !other.template_faults.contains_key(template);
+            other.fault.is_none() && (own.fault.is_some() || own.template_faults.keys().any(lacks))
+        })
+    };
+    own.iter().filter(is_disputed).map(|(channel, _)| channel.clone()).collect()
+}
+
+impl Worker {
     fn report(&self) -> Report {
         let (catalog, now) = (&self.store.snapshot().catalog, self.store.now());
         let mut report = self.breakers.report(now);

@@ -66,6 +66,7 @@ pub use rollups::{Grouping, Rollup};
 pub use rotation::Rotation;
 pub use search::MessageFilter;
 pub use snapshot::Snapshot;
+pub use sqlx::migrate::MigrateError;
 use sqlx::postgres::{PgArguments, PgRow};
 use sqlx::{PgPool, Postgres};
 use tokio::sync::Mutex;

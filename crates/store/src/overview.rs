@@ -22,7 +22,7 @@ pub struct Backlog {
     pub dead_letters: i64,
 }
 
-/// Unsent messages whose time has come. Those that wait for a retry or a limit are in none.
+/// Unsent messages whose time has come. Those held back for over a minute more are in none.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Queue {
     pub category: Category,
@@ -44,8 +44,9 @@ pub struct Spell {
 }
 
 /// What a gate's name has after the catalog's revision, and what its messages wait for.
-const WAITS: [(&str, &str); 5] = [
+const WAITS: [(&str, &str); 6] = [
     ("", "worker"),
+    ("retry", "retry"),
     ("pace", "pace"),
     ("channels", "channel"),
     ("resume", "resume"),
@@ -92,7 +93,8 @@ impl Store {
             |lane: &Lane| if lane.name().contains('/') { now + LONGEST_TTL * 2 } else { now };
         let query = sqlx::query(include_str!("../sql/count_lanes.sql"))
             .bind(column(&lanes, |(lane, _)| lane.name()))
-            .bind(column(&lanes, |(lane, _)| Ts(due_by(lane))));
+            .bind(column(&lanes, |(lane, _)| Ts(due_by(lane))))
+            .bind(Ts(now));
         for row in self.fetch(query).await? {
             if let Some(queue) = queue_of(&row.try_get(0)?).and_then(|it| queues.get_mut(it)) {
                 queue.count += row.try_get::<i64, _>(1)?;

@@ -16,7 +16,8 @@ existingSecret: hongyan
 # file:/etc/hongyan/secrets/<NAME>. A file can be replaced with no restart.
 catalogSecret: ""
 
-# An existing Secret with tls.crt and tls.key, and for mutual TLS ca.crt.
+# An existing Secret with tls.crt, tls.key and the ca.crt that signed it. For mutual TLS, ca.crt
+# signs callers' certificates too.
 tls:
   secret: ""
   mutual: false

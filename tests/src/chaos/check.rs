@@ -31,6 +31,8 @@ pub struct Report {
     /// In the ledger more than once, and marked as a possible duplicate.
     pub marked_duplicates: usize,
     pub unknown: usize,
+    /// By category, last attempt and whether the vendor had it.
+    pub unknown_by_cause: BTreeMap<String, usize>,
     pub limit_violations: usize,
     /// In the ledger, though it was refused or is reported as failed or expired.
     pub sent_but_denied: usize,
@@ -85,7 +87,14 @@ pub fn check(told: &[Told], ledger: &[Delivery], api: &[Message], limits: &Limit
         } else if copies > 1 {
             report.note(|it| &mut it.unmarked_duplicates, example("unmarked duplicate"));
         }
-        report.unknown += usize::from(state == State::Unknown);
+        if let Some(message) = message.filter(|_| state == State::Unknown) {
+            let last = message.attempts.last().cloned().unwrap_or_default();
+            let fate = if copies > 0 { "sent" } else { "not sent" };
+            let cause =
+                format!("{:?}, {} {}, {fate}", message.category(), last.channel, last.vendor_code);
+            report.unknown += 1;
+            *report.unknown_by_cause.entry(cause).or_default() += 1;
+        }
         report.refused += usize::from(accepted_as.is_none());
         if accepted_as.is_some() {
             report.accepted += 1;

@@ -86,9 +86,18 @@ fn step(visit: &Visit, entry: &HistoryEntry) -> Markup {
             time { (visit.time(entry.time)) }
             div {
                 p { (badge(tone, &entry.reason)) " " (explanation) @if entry.count > 1 { " ×" (entry.count) } }
-                @if !next_step.is_empty() { p.advice { (next_step) } }
+                @if !next_step.is_empty() { p.advice { (with_code(&next_step)) } }
                 small { (facts.join(" · ")) }
             }
+        }
+    }
+}
+
+/// Advice puts commands and settings between backticks.
+fn with_code(text: &str) -> Markup {
+    html! {
+        @for (place, part) in text.split('`').enumerate() {
+            @if place % 2 == 1 { code { (part) } } @else { (part) }
         }
     }
 }

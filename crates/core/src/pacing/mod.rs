@@ -17,6 +17,8 @@ const TURN_KEPT: Duration = Duration::from_millis(300);
 
 /// How many calls of a category a vendor gets before it has answered any.
 const UNPROVEN_CALLS: u32 = 8;
+/// Notifications and marketing wait while this many a second, and this share of all calls, end in doubt.
+const MOST_DOUBTS: (f64, f64) = (2.5, 0.1);
 
 /// Fewer throttles a second may be about one number, whose message is refused again and again.
 const FEWEST_THROTTLES: f64 = 3.5;
@@ -78,6 +80,8 @@ pub struct Pacer {
     slowed: Option<Slowed>,
     calls: Meter,
     throttles: Meter,
+    /// Not of codes, which could otherwise keep the rest waiting for ever.
+    doubts: Meter,
     in_flight: [u32; 3],
     /// The most calls that were in flight at an answer, fading as a rate does.
     proven: [Meter; 3],
@@ -146,7 +150,19 @@ impl Pacer {
     /// as it has lately been answering. Codes are exempt: their doubts are sent again at once.
     fn trusted(&self, index: usize, now: Moment) -> u32 {
         let most = UNPROVEN_CALLS + (self.proven[index].per_second(now) * 2.0) as u32;
-        if index == 0 { u32::MAX } else { most.saturating_sub(self.in_flight[index]) }
+        let most_doubts = MOST_DOUBTS.0.max(self.calls.per_second(now) * MOST_DOUBTS.1);
+        match index {
+            0 => u32::MAX,
+            _ if self.doubts.per_second(now) >= most_doubts => 0,
+            _ => most.saturating_sub(self.in_flight[index]),
+        }
+    }
+
+    /// A vendor can leave a third of its calls in doubt and never open a breaker.
+    pub fn call_doubted(&mut self, category: Category, now: Moment) {
+        if category != Category::Verification {
+            self.doubts.count(now);
+        }
     }
 
     pub fn call_answered(&mut self, category: Category, now: Moment) {

@@ -112,6 +112,27 @@ fn a_vendor_is_trusted_with_more_calls_as_it_answers_and_with_fewer_after_a_lull
 }
 
 #[test]
+fn a_vendor_that_leaves_many_in_doubt_gets_a_trickle_of_all_but_codes() {
+    // Of 2,000 offered over ten seconds.
+    let calls_made = |category, one_doubt_in| {
+        let (mut pacer, mut calls) = (pacer(None, None), 0);
+        for now in (0..10_000).step_by(5).map(at) {
+            if pacer.take(category, now) {
+                calls += 1;
+                pacer.call_began(now);
+                if calls % one_doubt_in == 0 {
+                    pacer.call_doubted(category, now);
+                }
+                pacer.give_back(category, true);
+            }
+        }
+        calls
+    };
+    assert!((60..120).contains(&calls_made(Notification, 3)));
+    assert_eq!([calls_made(Notification, 20), calls_made(Verification, 3)], [2000, 2000]);
+}
+
+#[test]
 fn a_turn_that_led_to_no_call_is_not_lost() {
     let mut pacer = pacer(Some(1), None);
     assert!(pacer.take(Verification, at(0)) && !pacer.take(Verification, at(0)));

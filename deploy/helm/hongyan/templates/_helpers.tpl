@@ -64,6 +64,7 @@ securityContext:
 {{/* Takes the root and an entry like those of hongyan.services. It ends within the list of env. */}}
 {{- define "hongyan.container" -}}
 {{- $root := first . }}{{ $needs := last . }}{{ $image := $root.Values.image -}}
+{{- if kindIs "float64" $image.tag }}{{ fail "put quotes around image.tag" }}{{ end -}}
 image: {{ required "image.repository is required" $image.repository }}:{{ $image.tag | default $root.Chart.AppVersion }}
 imagePullPolicy: {{ $image.pullPolicy }}
 securityContext:

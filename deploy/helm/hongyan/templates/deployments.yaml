@@ -36,6 +36,11 @@ spec:
           command: [hongyan-{{ $name }}]
           {{- include "hongyan.container" (list $ $service) | nindent 10 }}
             - {name: HONGYAN_CONFIG, value: /etc/hongyan/settings/hongyan.toml}
+            {{- if and $.Values.tls.secret (eq $name "gateway") }}
+            # For the hongyan command.
+            - {name: HONGYAN_ADDR, value: "https://{{ include "hongyan.name" $ }}-gateway:50051"}
+            - {name: HONGYAN_SERVER_CA, value: /etc/hongyan/tls/ca.crt}
+            {{- end }}
           {{- with $catalogSecret }}
           envFrom:
             - secretRef: {name: {{ . }}}

@@ -23,5 +23,7 @@ apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata: {{ toJson $metadata }}
 spec:
-  {{- .Files.Get "alerts.yml" | nindent 2 }}
+  {{- /* Another release's workers must not hide that this one has none. */}}
+  {{- $scoped := printf "${1}{namespace=%q}" .Release.Namespace }}
+  {{- regexReplaceAll "(hongyan_[a-z_]+)" (.Files.Get "alerts.yml") $scoped | replace "}{" ", " | nindent 2 }}
 {{- end }}
