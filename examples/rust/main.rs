@@ -83,7 +83,8 @@ async fn main() -> anyhow::Result<()> {
     Ok(timeout(Duration::from_secs(60), until_it_ends).await??)
 }
 
-/// tonic reports its own timeout as cancelled, and a broken connection as unknown.
+/// tonic reports its own timeout as cancelled, and a broken connection as unknown or internal.
 fn is_passing(code: Code) -> bool {
-    matches!(code, Code::Unavailable | Code::DeadlineExceeded | Code::Cancelled | Code::Unknown)
+    use Code::*;
+    matches!(code, Unavailable | DeadlineExceeded | Cancelled | Unknown | Internal)
 }

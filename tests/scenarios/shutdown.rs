@@ -88,13 +88,14 @@ async fn aged_connections_are_renewed_without_an_outage() {
     let earlier = sms.process("gateway-1").log().len();
     let send_one = async |request: SendMessageRequest| {
         // Unlike gRPC's own libraries, tonic leaves it to its caller to repeat a call that never left.
-        if let Err(status) = api.messages().send_message(request.clone()).await {
-            assert_eq!(status.code(), tonic::Code::Cancelled, "{status}");
-            api.send(request).await;
+        while let Err(status) = api.messages().send_message(request.clone()).await {
+            assert!(std::error::Error::source(&status).is_some(), "{status}");
+            tokio::time::sleep(Duration::from_millis(10)).await;
         }
     };
     let send = async || {
-        join_all((0..8).map(|_| send_one(code(&unique_number())))).await;
+        let sending = join_all((0..8).map(|_| send_one(code(&unique_number()))));
+        tokio::time::timeout(Duration::from_secs(60), sending).await.unwrap();
         proxy.connections_so_far()
     };
     eventually(send, |connections| *connections >= 20).await;

@@ -171,7 +171,7 @@ impl Process {
     pub async fn metric(&self, name: &str, label: &str) -> u64 {
         let scrape = self.get("metrics").await.expect("metrics");
         let samples = scrape.lines().filter(|line| line.starts_with(name) && line.contains(label));
-        samples.map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap()).sum()
+        samples.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap() as u64).sum()
     }
 
     /// Waits until health and metrics both say so of `dependency`. The process stays ready.

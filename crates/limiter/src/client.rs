@@ -1,3 +1,4 @@
+use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,7 +11,7 @@ use hongyan_runtime::{Dependency, Health, Process, Settings, SettingsError};
 use tokio::time::{sleep, timeout};
 use tonic::metadata::AsciiMetadataValue;
 use tonic::transport::{Channel, Endpoint};
-use tonic::{Code, Request, Response, Status};
+use tonic::{Request, Response, Status};
 
 use crate::{Batch, Counters, Hurdle, MemoryCounters, Release, Verdict, decide, screen, wire};
 
@@ -199,10 +200,14 @@ impl Remote {
         F: Future<Output = Result<Response<T>, Status>>,
     {
         let calling = async {
-            // A call that meets a connection as it is retired for its age is cancelled unsent.
-            match call().await {
-                Err(status) if status.code() == Code::Cancelled => {}
-                answer => return answer,
+            // A connection that is retired for its age drops the calls that it had not begun, and
+            // any more that reach it in the moment before it is replaced.
+            for pause in [1, 10, 50].map(Duration::from_millis) {
+                match call().await {
+                    Err(status) if status.source().is_some() => {}
+                    answer => return answer,
+                }
+                sleep(pause).await;
             }
             call().await
         };

@@ -15,7 +15,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use crate::metrics::Metrics;
 use crate::rotation::MasterKeys;
-use crate::{Error, Keyring, Shared, Snapshot, Store};
+use crate::{Error, Keyring, STATEMENT_TIMEOUT, Shared, Snapshot, Store};
 
 const STARTUP_PATIENCE: Duration = Duration::from_secs(30);
 const RESERVED_CONNECTIONS: u32 = 4;
@@ -55,12 +55,13 @@ impl Store {
         connection.execute("SELECT add_partitions()").await?;
         connection.close().await?;
 
-        let reserved = pool(&options, RESERVED_CONNECTIONS);
-        let general = pool(&options, settings.database_connections.get().into());
+        let reserved = pool(&options, RESERVED_CONNECTIONS, STATEMENT_TIMEOUT);
+        let general = pool(&options, settings.database_connections.get().into(), STATEMENT_TIMEOUT);
         let shared = Shared {
             metrics: Metrics::new([("general", general.clone()), ("codes", reserved.clone())]),
             reserved,
-            control: pool(&options, 1),
+            // It notices outages, so it gives up sooner than those that may only be busy.
+            control: pool(&options, 1, Duration::from_secs(2)),
             keyring,
             snapshot: ArcSwap::from_pointee(Snapshot::before_loading()),
             polled_at: Mutex::new(Instant::now()),
@@ -118,12 +119,12 @@ async fn connect_patiently(options: &PgConnectOptions) -> anyhow::Result<PgConne
     }
 }
 
-fn pool(options: &PgConnectOptions, connections: u32) -> PgPool {
+fn pool(options: &PgConnectOptions, connections: u32, wait: Duration) -> PgPool {
     PgPoolOptions::new()
         .max_connections(connections)
         // Logging in takes many turns of the runtime, which a peak would stretch past the timeout.
         .min_connections(connections)
-        .acquire_timeout(Duration::from_secs(2))
+        .acquire_timeout(wait)
         .after_connect(|connection, _| {
             Box::pin(async move { connection.execute(SESSION).await.map(drop) })
         })
