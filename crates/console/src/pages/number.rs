@@ -86,7 +86,7 @@ fn step(visit: &Visit, entry: &HistoryEntry) -> Markup {
             time { (visit.time(entry.time)) }
             div {
                 p { (badge(tone, &entry.reason)) " " (explanation) @if entry.count > 1 { " ×" (entry.count) } }
-                @if !next_step.is_empty() { p.advice { (with_code(&next_step)) } }
+                @if !next_step.is_empty() { p.advice { (with_code(next_step)) } }
                 small { (facts.join(" · ")) }
             }
         }
