@@ -292,8 +292,10 @@ def test_compose_reads_its_file():
         assert service["image"] != "hongyan" or (BINARIES / service["command"][0]).exists()
 
 
-def test_its_rules_are_valid_and_see_only_its_own_namespace():
+def test_its_rules_are_valid_and_see_only_its_own_namespace(tmp_path):
     rules = next(it["spec"] for it in render(MOST) if it["kind"] == "PrometheusRule")
-    subprocess.run(["promtool", "check", "rules"], input=yaml.dump(rules), text=True, check=True)
+    file = tmp_path / "rules.yaml"
+    file.write_text(yaml.dump(rules))
+    subprocess.run(["promtool", "check", "rules", file], check=True)
     for rule in rules["groups"][0]["rules"]:
         assert rule["expr"].count("hongyan_") == rule["expr"].count('{namespace="sms"') > 0
