@@ -91,6 +91,8 @@ enum Command {
     Audit(Remote<privacy::Audit>),
     /// Move the database to the new master key, once every process has it beside the old
     RotateMasterKey(Connection),
+    /// Send a load to a staging cluster, and show its throughput and delays
+    Bench(Remote<client::bench::Bench>),
     /// Print a script that completes this command in a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -138,6 +140,7 @@ async fn main() -> ExitCode {
         Command::Pauses(connection) => connection.run(pauses::list).await,
         Command::Erase(it) => it.connection.run(async |api| it.command.run(api).await).await,
         Command::Audit(it) => it.connection.run(async |api| it.command.run(api).await).await,
+        Command::Bench(it) => it.connection.run(async |api| it.command.run(api).await).await,
         Command::RotateMasterKey(connection) => connection.run(privacy::rotate_master_key).await,
     };
     match outcome {

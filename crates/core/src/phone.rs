@@ -1,8 +1,10 @@
 use std::fmt;
 use std::str::FromStr;
+use std::sync::LazyLock;
 
 use phonenumber::metadata::DATABASE;
 use phonenumber::{Mode, Type, country};
+use regex::Regex;
 use unicode_normalization::UnicodeNormalization;
 
 const MAINLAND: &str = "+86";
@@ -33,7 +35,7 @@ impl PhoneNumber {
 
     /// Loads the numbering plans, which would otherwise delay the first send.
     pub fn load_numbering_plans() {
-        let _ = "13800138000".parse::<Self>();
+        let _ = ["13800138000", "138 0013 8000"].map(str::parse::<Self>);
     }
 
     pub fn e164(&self) -> &str {
@@ -75,11 +77,31 @@ pub(crate) fn undecorated(text: &str) -> String {
     text.nfkc().filter(|c| !is_decoration(*c)).collect()
 }
 
+/// The usual spellings of a mainland mobile, by the numbering plan's own pattern. Matching it takes
+/// a fraction of the time of parsing.
+fn plain_mainland_digits(text: &str) -> Option<&str> {
+    static MOBILE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        let pattern = DATABASE.by_id("CN")?.descriptors().mobile()?.national_number();
+        Regex::new(&format!("(?x-u)^(?:{})$", pattern.as_str())).ok()
+    });
+    let digits = text.strip_prefix(MAINLAND).unwrap_or(text);
+    MOBILE.as_ref()?.is_match(digits).then_some(digits)
+}
+
 impl FromStr for PhoneNumber {
     type Err = InvalidPhoneNumber;
 
     /// Reads any usual spelling. A number with no country code is in mainland China.
     fn from_str(text: &str) -> Result<Self, InvalidPhoneNumber> {
+        match plain_mainland_digits(text) {
+            Some(digits) => Ok(Self([MAINLAND, digits].concat())),
+            None => Self::parse_in_full(text),
+        }
+    }
+}
+
+impl PhoneNumber {
+    fn parse_in_full(text: &str) -> Result<Self, InvalidPhoneNumber> {
         if text.len() > LONGEST_SPELLING {
             return Err(InvalidPhoneNumber::Characters);
         }
@@ -128,6 +150,16 @@ mod tests {
         for case in fixture["cases"].as_array().unwrap() {
             let parsed = case["input"].as_str().unwrap().parse::<PhoneNumber>().ok();
             assert_eq!(parsed.as_ref().map(PhoneNumber::e164), case["e164"].as_str(), "{case}");
+        }
+    }
+
+    #[test]
+    fn the_short_cut_agrees_with_the_library_on_every_mainland_range() {
+        assert_eq!(plain_mainland_digits("+8613800138000"), Some("13800138000"));
+        for range in 10_000..20_000 {
+            for text in [format!("{range}123456"), format!("+86{range}000000")] {
+                assert_eq!(text.parse(), PhoneNumber::parse_in_full(&text), "{text}");
+            }
         }
     }
 

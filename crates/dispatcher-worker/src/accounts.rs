@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use hongyan_core::catalog::{Account, Catalog};
 use hongyan_runtime::{Health, Secrets};
-use hongyan_vendors::{Adapter, Login, protocol};
+use hongyan_vendors::{Adapter, Login, is_loopback, protocol};
 use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 
@@ -23,6 +23,7 @@ struct Built {
     credentials: Vec<Option<SecretString>>,
     /// Or why there is none, such as a missing secret.
     adapter: Result<Arc<dyn Adapter>, String>,
+    is_simulated: bool,
 }
 
 impl Accounts {
@@ -48,6 +49,10 @@ impl Accounts {
         self.built.lock().get(name)?.adapter.as_ref().err().cloned()
     }
 
+    pub fn is_simulated(&self, name: &str) -> bool {
+        self.built.lock().get(name).is_some_and(|it| it.is_simulated)
+    }
+
     /// Picks up replaced secrets, and reports missing ones before any message needs them.
     pub fn review(&self, catalog: &Catalog) {
         self.built.lock().retain(|name, known| {
@@ -65,8 +70,8 @@ impl Accounts {
 
     fn build(&self, name: &str, account: &Account) -> Built {
         let credentials = self.credentials(account);
-        let adapter = protocol(account.vendor)
-            .connect(&Login::new(name, account, &self.secrets), self.inbox.of(name));
+        let login = Login::new(name, account, &self.secrets);
+        let adapter = protocol(account.vendor).connect(&login, self.inbox.of(name));
         let dependency = self.health.dependency(&dependency(name));
         match &adapter {
             Ok(_) => dependency.mark_up(),
@@ -76,6 +81,10 @@ impl Accounts {
             account: account.clone(),
             credentials,
             adapter: adapter.map_err(|it| it.to_string()),
+            // SMPP on loopback may well be a TLS tunnel to a real vendor.
+            is_simulated: login
+                .endpoint()
+                .is_ok_and(|it| it.scheme() == "http" && is_loopback(&it)),
         }
     }
 

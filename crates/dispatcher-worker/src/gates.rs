@@ -39,7 +39,7 @@ impl Gate<'_> {
         let (revision, Message { app, template, .. }) = (snapshot.revision, message);
         match self {
             Self::Pace(account) => format!("{revision}/pace/{account}"),
-            Self::Resume => format!("{revision}/resume/{app}/{template}"),
+            Self::Resume => snapshot.pause_gate(app, template),
             Self::Campaign(id) => format!("{revision}/resume/{id}"),
             Self::Budget => format!("{revision}/budget/{app}"),
             Self::Channels(mut channels) => {

@@ -80,6 +80,7 @@ impl Worker {
             let Some(pacer) = self.pacer(catalog, &channel.account, now) else { continue };
             let entry = report.entry(name.clone()).or_default();
             entry.fault = self.accounts.fault(&channel.account).or(entry.fault.take());
+            entry.is_simulated = self.accounts.is_simulated(&channel.account);
             let pacer = pacer.lock();
             entry.allowed_per_second = pacer.rate(now);
             entry.is_slowed = pacer.slowed_to(now).is_some();

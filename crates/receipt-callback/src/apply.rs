@@ -44,6 +44,8 @@ struct Applier {
     receipts: Counter,
 }
 
+type Candidates = HashMap<Hash, Vec<Message>>;
+
 enum Match {
     Attempt(AttemptId, Receipt),
     /// An attempt to this number has not been answered yet, and may turn out to have this id.
@@ -64,7 +66,7 @@ impl Applier {
         };
         let contents: Vec<Contents> = pushes.iter().map(read).collect();
         self.keep_replies(pushes, &contents).await?;
-        let candidates = self.candidates(&contents).await?;
+        let candidates = self.candidates(pushes, &contents).await?;
 
         let mut receipts = HashMap::<MessageId, Vec<(u32, &str, Receipt)>>::new();
         let (mut finished, mut unreadable) = (Vec::new(), Vec::new());
@@ -139,30 +141,42 @@ impl Applier {
         self.store.store_replies(&replies.collect::<Vec<_>>()).await
     }
 
-    /// The recent messages to each number whose receipt lacks our id. Going by the number spares
+    /// The messages that receipts without our id may be about, by number. Going by the number spares
     /// every message an index on the vendor's id.
-    async fn candidates(&self, contents: &[Contents]) -> Result<HashMap<Hash, Vec<Message>>> {
-        let reports = contents.iter().flat_map(|content| &content.reports);
-        let numbers = reports.filter_map(|report| match &report.about {
-            About::VendorId { to, .. } => Some(self.store.keyring().hash_number(to)),
-            About::Attempt(_) => None,
-        });
-        let numbers = Vec::from_iter(numbers.collect::<BTreeSet<_>>());
-        let mut candidates = HashMap::<Hash, Vec<Message>>::new();
-        for numbers in numbers.chunks(MESSAGES_AT_ONCE) {
-            for message in self.store.load_recent_to(numbers).await? {
-                candidates.entry(message.phone_hash).or_default().push(message);
+    async fn candidates(&self, pushes: &[Push], contents: &[Contents]) -> Result<Candidates> {
+        let unmatched = |candidates: &Candidates| {
+            let mut numbers = BTreeSet::new();
+            for (push, content) in pushes.iter().zip(contents) {
+                for report in &content.reports {
+                    if let About::VendorId { to, .. } = &report.about
+                        && !matches!(
+                            self.find(report, &push.account, candidates),
+                            Match::Attempt(..)
+                        )
+                    {
+                        numbers.insert(self.store.keyring().hash_number(to));
+                    }
+                }
+            }
+            Vec::from_iter(numbers)
+        };
+        let mut candidates = Candidates::new();
+        // Nearly always it is the number's last message, which is far quicker to find than the rest.
+        for look_further in [false, true] {
+            for numbers in unmatched(&candidates).chunks(MESSAGES_AT_ONCE) {
+                let messages = match look_further {
+                    false => self.store.load_last_to(numbers).await?,
+                    true => self.store.load_recent_to(numbers).await?,
+                };
+                for message in messages {
+                    candidates.entry(message.phone_hash).or_default().push(message);
+                }
             }
         }
         Ok(candidates)
     }
 
-    fn find(
-        &self,
-        report: &Report,
-        account: &str,
-        candidates: &HashMap<Hash, Vec<Message>>,
-    ) -> Match {
+    fn find(&self, report: &Report, account: &str, candidates: &Candidates) -> Match {
         let (vendor_id, to) = match &report.about {
             About::Attempt(id) => return Match::Attempt(*id, report.receipt.clone()),
             About::VendorId { vendor_id, to } => (vendor_id, to),

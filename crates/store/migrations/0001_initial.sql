@@ -87,10 +87,11 @@ CREATE TABLE pending (
     revision integer NOT NULL,
     -- What is due: a category to send in, 'lease', 'doubt/<account>' or 'receipt/<account>'.
     -- In '<category>/<gate>' it waits for that gate to open, and is due when it expires.
-    lane text NOT NULL,
+    lane text COLLATE "C" NOT NULL,
     state text NOT NULL CHECK (state IN ('QUEUED', 'SENDING', 'SUBMITTED')),
-    -- The attempts and what is known of them. The state is derived from these.
-    facts json NOT NULL,
+    -- The attempts and what is known of them, from which the state is derived. It is JSON, kept as
+    -- text because the json type would parse it at every write.
+    facts text NOT NULL,
     code bytea
 ) WITH (autovacuum_vacuum_scale_factor = 0.05, autovacuum_vacuum_cost_delay = 0, vacuum_truncate = false);
 CREATE INDEX ON pending (lane, due_at);
@@ -102,7 +103,7 @@ CREATE TABLE results (
     revision integer NOT NULL,
     state text NOT NULL CHECK (state NOT IN ('QUEUED', 'SENDING', 'SUBMITTED')),
     reason text NOT NULL,
-    facts json NOT NULL
+    facts text NOT NULL
 ) PARTITION BY RANGE (id);
 CREATE INDEX ON results (state, id) WHERE state <> 'DELIVERED';
 
@@ -112,7 +113,7 @@ CREATE TABLE handsets (
     last_message uuid NOT NULL,
     lapses_at timestamptz NOT NULL,
     revision integer NOT NULL,
-    history json NOT NULL
+    history text NOT NULL
 ) WITH (fillfactor = 90);
 
 -- Vendors' pushes that have been acknowledged and not yet applied.
@@ -126,6 +127,8 @@ CREATE TABLE inbox (
     payload bytea NOT NULL
 ) WITH (autovacuum_vacuum_scale_factor = 0.05, vacuum_truncate = false);
 CREATE INDEX ON inbox (due_at);
+-- Ciphertext does not compress, and trying takes time.
+ALTER TABLE inbox ALTER payload SET STORAGE EXTERNAL;
 
 -- What handsets have sent back.
 CREATE TABLE replies (
@@ -424,35 +427,6 @@ FROM (
     FROM blocks WHERE phone_hash = number_hash
 ) listed
 $$;
-
--- Each LATERAL ... LIMIT 1 forces a look-up by key. Left free, the planner picks a full scan while
--- a table is nearly empty, and a prepared statement keeps that plan when the table has grown.
-CREATE VIEW message_details AS
-SELECT m.id, m.phone_hash, m.request_hash, m.replay_of, m.send_at, m.expires_at,
-       m.template_version, m.segments, m.app, m.template, m.category, m.envelope,
-       coalesce(m.params, p.code) AS params,
-       p.lane, p.due_at,
-       coalesce(p.updated_at, r.updated_at) AS updated_at,
-       coalesce(p.revision, r.revision) AS revision,
-       coalesce(p.state, r.state) AS state,
-       coalesce(p.facts, r.facts)::text AS facts,
-       coalesce(h.revision, 0) AS handset_revision,
-       h.history::text AS handset_history,
-       other.id IS NOT NULL AS handset_is_busy,
-       standing.blocks, standing.consented_at
-FROM messages m
-LEFT JOIN LATERAL (SELECT * FROM pending WHERE id = m.id LIMIT 1) p ON true
-LEFT JOIN LATERAL (SELECT * FROM results WHERE id = m.id AND p.id IS NULL LIMIT 1) r ON true
-LEFT JOIN LATERAL (
-    SELECT * FROM handsets WHERE phone_hash = m.phone_hash AND p.id IS NOT NULL LIMIT 1
-) h ON true
-LEFT JOIN LATERAL (
-    SELECT * FROM pending WHERE id = h.last_message AND h.last_message <> m.id LIMIT 1
-) other ON other.lane = 'lease'
-LEFT JOIN LATERAL (
-    -- Only while it waits to be sent, which a message in doubt can do too.
-    SELECT * FROM standing_of(m.phone_hash, m.app, m.category) WHERE p.lane ^@ m.category LIMIT 1
-) standing ON true;
 
 -- Makes the partitions from yesterday to a week ahead, one for each UTC day.
 CREATE FUNCTION add_partitions() RETURNS void LANGUAGE plpgsql AS $$

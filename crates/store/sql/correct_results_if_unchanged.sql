@@ -1,13 +1,15 @@
 -- Applies late facts to final messages, and closes the dead letters that those facts settle.
+-- Returns the ids that it did not write.
 WITH change AS (
-    SELECT * FROM unnest(
-        $1::uuid[], $2::integer[], $3::text[], $4::text[], $5::text[], $6::text[], $7::uuid[],
-        $8::boolean[], $9::boolean[]
-    ) AS change (id, revision, state, reason, facts, app, campaign, is_dead_letter, is_news)
+    SELECT unnest($1::uuid[]) AS id, unnest($2::integer[]) AS revision,
+           unnest($3::text[]) AS state, unnest($4::text[]) AS reason,
+           unnest($5::text[]) AS facts, unnest($6::text[]) AS app,
+           unnest($7::uuid[]) AS campaign, unnest($8::boolean[]) AS is_dead_letter,
+           unnest($9::boolean[]) AS is_news
 ), corrected AS (
     UPDATE results
     SET updated_at = now(), revision = change.revision + 1, state = change.state,
-        reason = change.reason, facts = change.facts::json
+        reason = change.reason, facts = change.facts
     FROM change
     WHERE results.id = ANY ($1) AND results.id = change.id AND results.revision = change.revision
     RETURNING change.*
@@ -24,16 +26,18 @@ WITH change AS (
     SELECT sum(sent), sum(marketing_sent), sum(delivered), sum(delivery_millis), sum(opt_outs),
            sum(segments), sum(vendor_segments), sum(cost), sum(unsettled),
            date '1970-01-01' + day, app, template, channel, account, currency
-    FROM unnest(
-        $10::uuid[], $11::bigint[], $12::bigint[], $13::bigint[], $14::bigint[], $15::bigint[],
-        $16::bigint[], $17::bigint[], $18::bigint[], $19::bigint[], $20::integer[], $21::text[],
-        $22::text[], $23::text[], $24::text[], $25::text[]
-    ) AS figures (
-        id, sent, marketing_sent, delivered, delivery_millis, opt_outs,
-        segments, vendor_segments, cost, unsettled, day, app,
-        template, channel, account, currency)
+    FROM (
+        SELECT unnest($10::uuid[]) AS id, unnest($11::bigint[]) AS sent,
+               unnest($12::bigint[]) AS marketing_sent, unnest($13::bigint[]) AS delivered,
+               unnest($14::bigint[]) AS delivery_millis, unnest($15::bigint[]) AS opt_outs,
+               unnest($16::bigint[]) AS segments, unnest($17::bigint[]) AS vendor_segments,
+               unnest($18::bigint[]) AS cost, unnest($19::bigint[]) AS unsettled,
+               unnest($20::integer[]) AS day, unnest($21::text[]) AS app,
+               unnest($22::text[]) AS template, unnest($23::text[]) AS channel,
+               unnest($24::text[]) AS account, unnest($25::text[]) AS currency
+    ) figures
     -- IS TRUE makes it a hashed look-up. As a join, it can be planned as a loop within a loop.
     WHERE (id IN (SELECT id FROM corrected)) IS TRUE
     GROUP BY day, app, template, channel, account, currency
 )
-SELECT id FROM corrected
+SELECT id FROM change WHERE id NOT IN (SELECT id FROM corrected)

@@ -1,3 +1,31 @@
-SELECT message.*
-FROM unnest($1::uuid[]) AS wanted (id),
-LATERAL (SELECT * FROM message_details WHERE id = wanted.id LIMIT 1) message
+-- Follows a CTE called `wanted`, of ids. They lie from $1 to $2, and saying so spares it from
+-- opening every other day's partitions.
+--
+-- Each LATERAL ... LIMIT 1 forces a look-up by key. Left free, the planner picks a full scan while
+-- a table is nearly empty, and a prepared statement keeps that plan when the table has grown.
+SELECT m.id, m.phone_hash, m.request_hash, m.replay_of, m.send_at, m.expires_at,
+       m.template_version, m.segments, m.app, m.template, m.category, m.envelope,
+       coalesce(m.params, p.code) AS params,
+       p.lane, p.due_at,
+       coalesce(p.updated_at, r.updated_at) AS updated_at,
+       coalesce(p.revision, r.revision) AS revision,
+       coalesce(p.facts, r.facts) AS facts,
+       coalesce(h.revision, 0) AS handset_revision,
+       h.history AS handset_history,
+       CASE WHEN h.last_message <> m.id
+            THEN (SELECT lane FROM pending WHERE id = h.last_message) IS NOT DISTINCT FROM 'lease'
+            ELSE false END AS handset_is_busy,
+       standing.blocks, standing.consented_at
+FROM wanted
+CROSS JOIN LATERAL (SELECT * FROM messages WHERE id = wanted.id AND id BETWEEN $1 AND $2 LIMIT 1) m
+LEFT JOIN LATERAL (SELECT * FROM pending WHERE id = m.id LIMIT 1) p ON true
+LEFT JOIN LATERAL (
+    SELECT * FROM results WHERE id = m.id AND id BETWEEN $1 AND $2 LIMIT (p.id IS NULL)::integer
+) r ON true
+LEFT JOIN LATERAL (
+    SELECT * FROM handsets WHERE phone_hash = m.phone_hash LIMIT (p.id IS NOT NULL)::integer
+) h ON true
+LEFT JOIN LATERAL (
+    -- Only while it waits to be sent, which a message in doubt can do too.
+    SELECT * FROM standing_of(m.phone_hash, m.app, m.category) WHERE p.lane ^@ m.category LIMIT 1
+) standing ON true

@@ -1,6 +1,6 @@
 //! Storing new messages, once for each request id.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use hongyan_core::blocking::Standing;
 use hongyan_core::lifecycle::Progress;
@@ -36,6 +36,7 @@ pub struct NewMessage<'a> {
 }
 
 /// What is known of a request before it is accepted.
+#[derive(Default)]
 pub struct Found {
     pub first: Option<First>,
     pub standing: Standing,
@@ -48,8 +49,8 @@ pub enum First {
 }
 
 impl Store {
-    /// Looks up requests by their hash, number and app, and answers in the order given. It is one
-    /// statement, so that a batch needs one connection and one round trip.
+    /// Looks up requests by their hash, number and app, and answers in the order given. Only
+    /// repeats take a second statement.
     pub async fn find_requests(
         &self,
         category: Category,
@@ -60,19 +61,28 @@ impl Store {
             .bind(column(requests, |(_, number, _)| *number))
             .bind(column(requests, |(.., app)| *app))
             .bind(category.as_str());
-        let found = |row: &PgRow| {
-            let first = match (row.try_get("content_hash")?, row.try_get::<Option<Uuid>, _>("id")?)
-            {
-                (Some(content_hash), Some(_)) => {
-                    let message = Box::new(Message::from_row(row, self.keyring())?);
-                    Some(First::Stored { content_hash, message })
+        let rows = self.fetch(query).await?;
+        let id_in = |row: &PgRow| row.try_get::<Option<Uuid>, _>("message_id");
+        let ids = rows.iter().map(id_in).collect::<sqlx::Result<Vec<_>>>()?;
+        let mut firsts = HashMap::new();
+        for row in self.message_rows(&Vec::from_iter(ids.iter().flatten().copied())).await? {
+            let message = Message::from_row(&row, self.keyring())?;
+            firsts.insert(message.id.uuid(), Box::new(message));
+        }
+
+        let mut found = Vec::from_iter(requests.iter().map(|_| Found::default()));
+        for (row, id) in rows.iter().zip(ids) {
+            let first = match id.map(|id| firsts.get(&id).cloned()) {
+                Some(Some(message)) => {
+                    Some(First::Stored { content_hash: row.try_get("content_hash")?, message })
                 }
-                (Some(_), None) => Some(First::Erased),
-                (None, _) => None,
+                Some(None) => Some(First::Erased),
+                None => None,
             };
-            Ok(Found { first, standing: standing(row, ["number_blocks", "number_consented_at"])? })
-        };
-        self.fetch(query).await?.iter().map(found).collect()
+            let index = row.try_get::<i64, _>("place")? as usize - 1;
+            found[index] = Found { first, standing: standing(row)? };
+        }
+        Ok(found)
     }
 
     /// Commits the messages. It gives None for each whose request id another has just taken.
@@ -87,7 +97,6 @@ impl Store {
             .bind(column(&messages, |m| m.id.uuid()))
             .bind(column(&messages, |m| m.phone_hash))
             .bind(column(&messages, |m| m.request_hash))
-            .bind(column(new, |m| m.content_hash))
             .bind(column(&messages, |m| m.replay_of.map(MessageId::uuid)))
             .bind(column(&messages, |m| Ts(m.send_at)))
             .bind(column(&messages, |m| Ts(m.expires_at)))
@@ -97,13 +106,13 @@ impl Store {
             .bind(column(&messages, |m| m.app.as_str()))
             .bind(column(&messages, |m| m.template.as_str()))
             .bind(column(&messages, |m| m.category.as_str()))
+            .bind(column(&messages, |m| m.lane().map(Lane::name)))
             .bind(facts)
             .bind(envelopes)
-            .bind(column(&messages, |m| m.params.as_deref()));
-        let rows = self.fetch(query).await?;
-        let stored =
-            rows.iter().map(|row| row.try_get(0)).collect::<sqlx::Result<HashSet<Uuid>>>()?;
-        Ok(messages.into_iter().map(|m| stored.contains(&m.id.uuid()).then_some(m)).collect())
+            .bind(column(&messages, |m| m.params.as_deref()))
+            .bind(column(new, |m| m.content_hash));
+        let taken = self.fetch_ids(query).await?;
+        Ok(messages.into_iter().map(|m| (!taken.contains(&m.id.uuid())).then_some(m)).collect())
     }
 
     fn prepare(&self, new: &NewMessage<'_>) -> Result<Message> {
@@ -130,7 +139,7 @@ impl Store {
             params: Some(self.keyring().seal(id, to_json(new.params)?.as_bytes())?),
             stored: Stored {
                 progress: new.progress.clone(),
-                due: Some((Lane::send(new.subject.category), new.due_at)),
+                due: Some((Lane::to_send(new.subject.category, new.progress.gate()), new.due_at)),
                 ..Stored::default()
             },
         })

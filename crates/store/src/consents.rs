@@ -9,9 +9,6 @@ use crate::blocks::row_of;
 use crate::time::Ts;
 use crate::{Error, Hash, Result, Store, column};
 
-/// What `standing_of` calls its columns.
-pub(crate) const COLUMNS: [&str; 2] = ["blocks", "consented_at"];
-
 /// A consent, or its withdrawal.
 pub struct Consent {
     pub phone_hash: Hash,
@@ -33,7 +30,7 @@ impl Store {
         )
         .bind(column(of, |(number, _)| *number))
         .bind(column(of, |(_, app)| *app));
-        self.fetch(query).await?.iter().map(|row| standing(row, COLUMNS)).collect()
+        self.fetch(query).await?.iter().map(standing).collect()
     }
 
     /// Adds to the history. What is there already is never changed.
@@ -89,10 +86,11 @@ impl Store {
     }
 }
 
-pub(crate) fn standing(row: &PgRow, [blocks, consented_at]: [&str; 2]) -> Result<Standing> {
-    let blocks = row.try_get::<Option<&str>, _>(blocks)?.map(serde_json::from_str).transpose();
+/// Reads the columns that `standing_of` gives.
+pub(crate) fn standing(row: &PgRow) -> Result<Standing> {
+    let blocks = row.try_get::<Option<&str>, _>("blocks")?.map(serde_json::from_str).transpose();
     Ok(Standing {
         blocks: blocks.map_err(|_| Error::Unreadable("a blocklist"))?.unwrap_or_default(),
-        consented_at: row.try_get::<Option<Ts>, _>(consented_at)?.map(|at| at.0),
+        consented_at: row.try_get::<Option<Ts>, _>("consented_at")?.map(|at| at.0),
     })
 }

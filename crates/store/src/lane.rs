@@ -17,6 +17,10 @@ impl Lane {
         Self(category.as_str().into())
     }
 
+    pub(crate) fn to_send(category: Category, gate: Option<&str>) -> Self {
+        gate.map_or_else(|| Self::send(category), |it| Self(format!("{}/{it}", category.as_str())))
+    }
+
     pub fn lease() -> Self {
         Self("lease".into())
     }
@@ -27,10 +31,7 @@ impl Lane {
             Self(format!("{kind}/{account}"))
         };
         match task {
-            Task::Send => match message.progress.gate() {
-                Some(gate) => Self(format!("{}/{gate}", message.category.as_str())),
-                None => Self::send(message.category),
-            },
+            Task::Send => Self::to_send(message.category, message.progress.gate()),
             Task::ReclaimLease => Self::lease(),
             Task::SettleDoubt(claim) => at_vendor("doubt", claim),
             Task::ChaseReceipt(claim) => at_vendor("receipt", claim),

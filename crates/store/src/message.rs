@@ -11,7 +11,7 @@ use hongyan_runtime::telemetry::Trace;
 use sqlx::Row;
 use sqlx::postgres::PgRow;
 
-use crate::consents::{COLUMNS, standing};
+use crate::consents::standing;
 use crate::time::Ts;
 use crate::{Error, Hash, Keyring, Lane, Result, Snapshot};
 
@@ -106,7 +106,7 @@ impl Message {
             progress: progress.clone(),
             handset: handset.clone(),
             handset_is_busy: row.try_get("handset_is_busy")?,
-            standing: standing(row, COLUMNS)?,
+            standing: standing(row)?,
             envelope: keyring.open(id, row.try_get("envelope")?).ok().and_then(Envelope::from_json),
             params: row.try_get("params")?,
             stored: Stored {

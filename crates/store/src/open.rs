@@ -23,7 +23,7 @@ const RESERVED_CONNECTIONS: u32 = 4;
 /// Every statement is a look-up by key. These settings keep a plan that was made while a table was
 /// empty from scanning it for ever, and keep each statement from being planned or compiled again.
 const SESSION: &str = "SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off;
-    SET plan_cache_mode = force_generic_plan;
+    SET enable_memoize = off; SET plan_cache_mode = force_generic_plan;
     SET statement_timeout = '5s'; SET idle_in_transaction_session_timeout = '10s';
     SELECT set_config('synchronous_commit', 'on', false)
     WHERE current_setting('synchronous_commit') = 'off'";

@@ -26,13 +26,33 @@ struct Change<'a> {
 }
 
 impl Store {
-    /// Reads the messages that exist among these.
+    /// Reads the messages that exist among these, in the order given.
     pub async fn load(&self, ids: &[MessageId]) -> Result<Vec<Message>> {
+        // A row that cannot be read must not hold up those read with it.
+        let readable = |row: &PgRow| {
+            Message::from_row(row, self.keyring())
+                .inspect_err(|error| error.log("read a message"))
+                .ok()
+        };
+        let rows = self.message_rows(&column(ids, |id| id.uuid())).await?;
+        let messages: Vec<_> = rows.iter().filter_map(readable).collect();
+        // The gateway may have had a new catalog a moment before this process.
+        let snapshot = self.snapshot();
+        if messages.iter().any(|message| snapshot.terms_of(message).route.is_empty()) {
+            self.refresh().await?;
+        }
+        Ok(messages)
+    }
+
+    pub(crate) async fn message_rows(&self, ids: &[Uuid]) -> Result<Vec<PgRow>> {
         if ids.is_empty() {
             return Ok(Vec::new());
         }
-        let query = sqlx::query(include_str!("../sql/load_messages.sql"));
-        self.load_with(query.bind(column(ids, |id| id.uuid()))).await
+        let query = sqlx::query(concat!(
+            "WITH wanted AS (SELECT unnest($3::uuid[]) AS id)\n",
+            include_str!("../sql/load_messages.sql")
+        ));
+        self.fetch(query.bind(ids.iter().min()).bind(ids.iter().max()).bind(ids)).await
     }
 
     /// Reads the messages that have been due for longest in a lane.
@@ -45,31 +65,37 @@ impl Store {
         self.load_due_by(lane, self.now() + LONGEST_TTL * 2, limit).await
     }
 
+    /// It takes no locks, so some may have moved on. Guarded writes tell two readers apart.
     async fn load_due_by(&self, lane: &Lane, by: Moment, limit: usize) -> Result<Vec<Message>> {
-        let query = sqlx::query(include_str!("../sql/load_due.sql"));
-        self.load_with(query.bind(lane).bind(Ts(by)).bind(limit as i64)).await
+        let query = sqlx::query(
+            "SELECT ARRAY(SELECT id FROM pending WHERE lane = $1 AND due_at <= $2
+                          ORDER BY due_at LIMIT $3)",
+        );
+        self.load_listed(query.bind(lane).bind(Ts(by)).bind(limit as i64)).await
     }
 
-    /// Reads the latest messages to each of these numbers.
+    /// Reads the message that was last claimed for each of these numbers, if that was lately.
+    pub async fn load_last_to(&self, numbers: &[Hash]) -> Result<Vec<Message>> {
+        let query = sqlx::query(
+            "SELECT ARRAY(SELECT last_message FROM handsets WHERE phone_hash = ANY ($1))",
+        );
+        self.load_listed(query.bind(numbers)).await
+    }
+
+    /// Reads the latest messages to each of these numbers. It has to look in every day that is kept.
     pub async fn load_recent_to(&self, numbers: &[Hash]) -> Result<Vec<Message>> {
-        let query = sqlx::query(include_str!("../sql/load_recent_to_numbers.sql"));
-        self.load_with(query.bind(numbers)).await
+        let query = sqlx::query(
+            "SELECT ARRAY(SELECT recent.id FROM unnest($1::uuid[]) wanted, LATERAL (
+                 SELECT id FROM messages WHERE phone_hash = wanted ORDER BY id DESC LIMIT 100) recent)",
+        );
+        self.load_listed(query.bind(numbers)).await
     }
 
-    async fn load_with(&self, query: Query<'_>) -> Result<Vec<Message>> {
-        // A row that cannot be read must not hold up those read with it.
-        let readable = |row: &PgRow| {
-            Message::from_row(row, self.keyring())
-                .inspect_err(|error| error.log("read a message"))
-                .ok()
-        };
-        let messages: Vec<_> = self.fetch(query).await?.iter().filter_map(readable).collect();
-        // The gateway may have had a new catalog a moment before this process.
-        let snapshot = self.snapshot();
-        if messages.iter().any(|message| snapshot.terms_of(message).route.is_empty()) {
-            self.refresh().await?;
-        }
-        Ok(messages)
+    /// Reads the messages whose ids a query gives in one array.
+    async fn load_listed(&self, query: Query<'_>) -> Result<Vec<Message>> {
+        let rows = self.fetch(query).await?;
+        let ids: Vec<Uuid> = rows.first().map_or(Ok(Vec::new()), |row| row.try_get(0))?;
+        self.load(&Vec::from_iter(ids.into_iter().map(MessageId::from_uuid))).await
     }
 
     /// Applies `change` to each message and saves it, reading afresh and applying it again wherever
@@ -133,11 +159,11 @@ impl Store {
             tried.push(index);
         }
 
-        let mut written = self.write_unfinished(unfinished).await?;
-        written.extend(self.write_finished(finished).await?);
+        let mut outrun = self.write_unfinished(unfinished).await?;
+        outrun.extend(self.write_finished(finished).await?);
         for index in tried {
             let message = &mut messages[index];
-            if written.contains(&message.id.uuid()) {
+            if !outrun.contains(&message.id.uuid()) {
                 saved[index] = true;
                 let has_ended = message.stored.due.is_some() && dues[index].is_none();
                 self.shared.metrics.count_save(message, has_ended, now);
@@ -158,6 +184,7 @@ impl Store {
         Ok(saved)
     }
 
+    /// Like `write_finished`, it gives the ids for which another writer came first.
     async fn write_unfinished(&self, mut changes: Vec<Change<'_>>) -> Result<HashSet<Uuid>> {
         if changes.is_empty() {
             return Ok(HashSet::new());
@@ -188,7 +215,7 @@ impl Store {
         self.fetch_ids(bind_changes(query, changes.iter().map(|c| c.message), self.now())).await
     }
 
-    async fn fetch_ids(&self, query: Query<'_>) -> Result<HashSet<Uuid>> {
+    pub(crate) async fn fetch_ids(&self, query: Query<'_>) -> Result<HashSet<Uuid>> {
         self.fetch(query).await?.iter().map(|row| Ok(row.try_get(0)?)).collect()
     }
 }

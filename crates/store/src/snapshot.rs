@@ -80,6 +80,11 @@ impl Snapshot {
         self.catalog.apps.contains_key(app).then_some(app)
     }
 
+    /// The gate at which this app's messages of this template wait out a pause.
+    pub fn pause_gate(&self, app: &str, template: &str) -> String {
+        format!("{}/resume/{app}/{template}", self.revision)
+    }
+
     pub fn has_key_for(&self, app: &str) -> bool {
         self.apps_by_key.values().any(|it| it == app)
     }

@@ -30,6 +30,7 @@ pub struct ChannelReport {
     /// The worker's part of the account's rate, where there is one.
     pub allowed_per_second: Option<f64>,
     pub is_slowed: bool,
+    pub is_simulated: bool,
     /// The template and start of the latest test that the vendor accepted from this worker.
     pub passed_test: Option<(String, Moment)>,
 }

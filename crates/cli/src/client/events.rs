@@ -4,14 +4,13 @@ use std::time::Duration;
 
 use hongyan_core::redact::mask_numbers;
 use hongyan_proto::v1::event::Kind;
-use hongyan_proto::v1::event_service_client::EventServiceClient;
 use hongyan_proto::{json, v1};
 use prost_reflect::prost_types::Timestamp;
 use tonic::Code;
 
 use super::messages::state_of;
 use super::output::{masked, time};
-use super::{Api, LARGEST_ANSWER, when};
+use super::{Api, when};
 
 #[derive(clap::Args)]
 pub struct Events {
@@ -22,35 +21,42 @@ pub struct Events {
 
 impl Events {
     pub async fn run(self, api: &Api) -> anyhow::Result<()> {
-        let mut request = v1::WatchEventsRequest { cursor: String::new(), start_time: self.since };
-        loop {
-            let Err(error) = follow(api, &mut request).await else { continue };
-            if error.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == BrokenPipe) {
-                return Ok(());
-            }
-            let code = error.downcast_ref::<tonic::Status>().map(tonic::Status::code);
-            let is_passing =
-                matches!(code, Some(Code::Unavailable | Code::Unknown | Code::Internal));
-            if request.cursor.is_empty() || !is_passing {
-                return Err(error);
-            }
-            tokio::time::sleep(Duration::from_secs(1)).await;
-        }
+        let request = v1::WatchEventsRequest { cursor: String::new(), start_time: self.since };
+        let print = |event| {
+            let text = if api.json() { json::compact(&event)? } else { line(&event) };
+            Ok(writeln!(io::stdout(), "{text}")?)
+        };
+        follow(api, request, print).await.or_else(|error| match error.downcast_ref::<io::Error>() {
+            Some(it) if it.kind() == BrokenPipe => Ok(()),
+            _ => Err(error),
+        })
     }
 }
 
-async fn follow(api: &Api, request: &mut v1::WatchEventsRequest) -> anyhow::Result<()> {
-    let mut client =
-        EventServiceClient::new(api.channel.clone()).max_decoding_message_size(LARGEST_ANSWER);
-    let mut stream = client.watch_events(api.as_app(request.clone())?).await?.into_inner();
-    while let Some(response) = stream.message().await? {
-        for event in &response.events {
-            let text = if api.json() { json::compact(event)? } else { line(event) };
-            writeln!(io::stdout(), "{text}")?;
+/// Hands over each event, going on across broken streams. It ends only with an error.
+pub async fn follow(
+    api: &Api,
+    mut request: v1::WatchEventsRequest,
+    hear: impl Fn(v1::Event) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    loop {
+        let read = async {
+            let answer = api.events().watch_events(api.as_app(request.clone())?).await?;
+            let mut stream = answer.into_inner();
+            while let Some(response) = stream.message().await? {
+                response.events.into_iter().try_for_each(&hear)?;
+                request.cursor = response.cursor;
+            }
+            anyhow::Ok(())
+        };
+        let Err(error) = read.await else { continue };
+        let code = error.downcast_ref::<tonic::Status>().map(tonic::Status::code);
+        let is_passing = matches!(code, Some(Code::Unavailable | Code::Unknown | Code::Internal));
+        if request.cursor.is_empty() || !is_passing {
+            return Err(error);
         }
-        request.cursor = response.cursor;
+        tokio::time::sleep(Duration::from_secs(1)).await;
     }
-    Ok(())
 }
 
 fn line(event: &v1::Event) -> String {

@@ -63,20 +63,22 @@ pub fn param(text: &str) -> Result<(String, String), &'static str> {
     Ok((name.to_owned(), value.to_owned()))
 }
 
+pub fn params_from(given: Vec<(String, String)>) -> anyhow::Result<BTreeMap<String, String>> {
+    let mut params = BTreeMap::new();
+    for (name, value) in given {
+        let is_new = params.insert(name.clone(), value).is_none();
+        ensure!(is_new, "the parameter {name:?} is given twice");
+    }
+    Ok(params)
+}
+
 impl Content {
     pub fn request(self) -> anyhow::Result<v1::SendMessageRequest> {
-        let mut params = BTreeMap::new();
-        for (name, value) in self.params {
-            ensure!(
-                params.insert(name.clone(), value).is_none(),
-                "the parameter {name:?} is given twice"
-            );
-        }
         Ok(v1::SendMessageRequest {
             request_id: self.request_id.unwrap_or_else(|| uuid::Uuid::new_v4().to_string()),
             to: self.to,
             template: self.template,
-            params,
+            params: params_from(self.params)?,
             ..Default::default()
         })
     }

@@ -1,5 +1,6 @@
 //! The commands that call a running gateway.
 
+pub mod bench;
 pub mod blocks;
 pub mod campaigns;
 pub mod catalog;
@@ -27,6 +28,7 @@ use anyhow::{Context, anyhow};
 use hongyan_proto::error_of;
 use hongyan_proto::v1::admin_service_client::AdminServiceClient;
 use hongyan_proto::v1::dead_letter_service_client::DeadLetterServiceClient;
+use hongyan_proto::v1::event_service_client::EventServiceClient;
 use hongyan_proto::v1::message_service_client::MessageServiceClient;
 use hongyan_proto::v1::reply_service_client::ReplyServiceClient;
 use hongyan_proto::v1::routing_service_client::RoutingServiceClient;
@@ -82,6 +84,7 @@ pub struct Connection {
 }
 
 pub struct Api {
+    endpoint: Endpoint,
     channel: Channel,
     connection: Connection,
 }
@@ -103,8 +106,8 @@ impl Connection {
         if is_tls {
             endpoint = endpoint.tls_config(self.tls()?).context("cannot use the certificates")?;
         }
-        let channel = endpoint.connect_timeout(TIMEOUT / 6).timeout(TIMEOUT).connect_lazy();
-        Ok(Api { channel, connection: self })
+        let endpoint = endpoint.connect_timeout(TIMEOUT / 6).timeout(TIMEOUT);
+        Ok(Api { channel: endpoint.connect_lazy(), endpoint, connection: self })
     }
 
     fn tls(&self) -> anyhow::Result<ClientTlsConfig> {
@@ -156,6 +159,10 @@ impl Api {
 
     pub fn dead_letters(&self) -> DeadLetterServiceClient<Channel> {
         DeadLetterServiceClient::new(self.channel.clone()).max_decoding_message_size(LARGEST_ANSWER)
+    }
+
+    pub fn events(&self) -> EventServiceClient<Channel> {
+        EventServiceClient::new(self.channel.clone()).max_decoding_message_size(LARGEST_ANSWER)
     }
 
     pub fn replies(&self) -> ReplyServiceClient<Channel> {

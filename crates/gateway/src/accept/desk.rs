@@ -126,7 +126,18 @@ impl Desk {
             text_for(&snapshot.catalog, traffic, &order.envelope.to, &order.params, needs_route)?;
         let send_at = order.send_time.map_or(now, |at| at.max(now));
         self.budgets.admit(snapshot, app, template.category, send_at, now)?;
-        let kafka_goes_first = send_at == now && self.announcer.is_carrying();
+        let expires_at = send_at + order.ttl.unwrap_or_else(|| template.ttl());
+        let mut progress = order.progress.clone();
+        let due_at = match snapshot.pauses.holding(app, &order.template) {
+            _ if send_at > now => send_at,
+            // A worker would only read it and write it again to put it there.
+            Some(reason) if progress.test_of.is_none() => {
+                progress.park(reason, snapshot.pause_gate(app, &order.template), expires_at);
+                expires_at
+            }
+            _ if self.announcer.is_carrying() => now + self.sweep_delay,
+            _ => now,
+        };
         Ok(NewMessage {
             subject: Subject {
                 app: &order.app,
@@ -141,14 +152,14 @@ impl Desk {
             request_hash: order.request_hash,
             content_hash: order.content_hash,
             replay_of: order.replay_of,
-            progress: order.progress.clone(),
+            progress,
             send_at,
             // A row is not lost because its number happened to get a code a moment before.
             goes_later: order.progress.campaign.is_some()
                 || send_at > now + CLOCK_SLACK
                 || snapshot.catalog.is_outside_hours(traffic, now),
-            expires_at: send_at + order.ttl.unwrap_or_else(|| template.ttl()),
-            due_at: if kafka_goes_first { now + self.sweep_delay } else { send_at },
+            expires_at,
+            due_at,
         })
     }
 
@@ -217,7 +228,7 @@ impl Desk {
         for (index, message) in places.into_iter().zip(stored) {
             let Some(message) = message else { continue };
             outcomes[index] = Some(view::of(&message));
-            if message.send_at <= now {
+            if message.send_at <= now && message.progress.gate().is_none() {
                 let (phone_hash, trace) = (message.phone_hash.bytes(), message.trace());
                 pointers.push(Pointer {
                     id: message.id,

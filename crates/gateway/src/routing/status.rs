@@ -57,6 +57,8 @@ impl Channels {
                     .filter_map(|it| it.allowed_per_second)
                     .reduce(|sum, part| sum + part),
                 slowed: reports().any(|it| it.is_slowed),
+                simulated: self.workers() > 0
+                    && reports().filter(|it| it.is_simulated).count() == self.workers(),
                 quality: Some(v1::Quality {
                     score: tally.score(),
                     accepted: tally.accepted as i64,

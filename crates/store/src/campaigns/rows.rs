@@ -9,7 +9,7 @@ use sqlx::postgres::PgRow;
 use uuid::Uuid;
 
 use super::Campaign;
-use crate::consents::{COLUMNS, standing};
+use crate::consents::standing;
 use crate::message::to_json;
 use crate::{Error, Hash, Query, Result, Store, column};
 
@@ -62,7 +62,7 @@ impl Store {
              ORDER BY wanted.place",
         );
         let query = query.bind(campaign.id.uuid()).bind(&campaign.app).bind(category.as_str());
-        let read = |row: &PgRow| Ok((standing(row, COLUMNS)?, row.try_get("is_repeat")?));
+        let read = |row: &PgRow| Ok((standing(row)?, row.try_get("is_repeat")?));
         self.fetch(query.bind(numbers)).await?.iter().map(read).collect()
     }
 
