@@ -45,6 +45,17 @@ go_tool() {
     fi
 }
 
+# Installing the package would also start it as a service, so it is only unpacked.
+unpack_kannel() {
+    local folder=$CACHE/kannel
+    has apt-get || fail "Please install Kannel, or name the other parts in PARTS."
+    echo "Unpacking Debian's kannel into $folder"
+    mkdir -p "$folder" "$CACHE/bin"
+    system_package "$(apt-cache depends kannel | sed -n 's/^ *Depends: \(lib.*\)/\1/p' | xargs)" "" ""
+    (cd "$folder" && apt-get download -qq kannel && dpkg-deb --extract kannel_*.deb .)
+    ln -sf "$folder"/usr/sbin/{bearerbox,smsbox} "$CACHE/bin"
+}
+
 need() {
     case $1 in
         rust)
@@ -92,6 +103,7 @@ need() {
                 (cd "$NODE_PACKAGES" && npm ci --ignore-scripts --no-audit --no-fund >/dev/null)
                 touch "$NODE_PACKAGES/complete"
             fi ;;
+        kannel) has bearerbox || unpack_kannel ;;
         buf) has buf || go_tool buf github.com/bufbuild/buf/cmd/buf ;;
         grpcurl) has grpcurl || go_tool grpcurl github.com/fullstorydev/grpcurl/cmd/grpcurl ;;
         helm) has helm || conda_tool helm kubernetes-helm ;;

@@ -65,6 +65,10 @@ impl Builder {
             let (port, mut variables) = (free_ports(1), self.variables.clone());
             variables.insert("HONGYAN_HTTP_LISTEN".into(), format!("127.0.0.1:{port}"));
             variables.insert("HONGYAN_GRPC_LISTEN".into(), grpc.into());
+            if name == "vendor-sim" {
+                // It stands in for other machines, so it should take little from this one.
+                variables.insert("TOKIO_WORKER_THREADS".into(), "1".into());
+            }
             let ready = if name == "vendor-sim" { Ready::Port(first) } else { Ready::Health(port) };
             let arguments = arguments.iter().map(|argument| argument.to_string()).collect();
             Process::new(name, binary(program), arguments, variables, folder.path(), ready)

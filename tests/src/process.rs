@@ -21,8 +21,12 @@ pub fn binary(name: &str) -> PathBuf {
 
 /// The most memory that a running process has held, in MB. Only Linux says.
 pub fn peak_memory(pid: u32) -> Option<i64> {
+    megabytes(pid, "VmHWM:")
+}
+
+fn megabytes(pid: u32, field: &str) -> Option<i64> {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    let line = status.lines().find_map(|line| line.strip_prefix(field))?;
     Some(line.split_whitespace().next()?.parse::<i64>().ok()? * 1024 / 1_000_000)
 }
 
@@ -157,6 +161,19 @@ impl Process {
     /// The most memory that it has held, in MB.
     pub fn peak_memory(&self) -> Option<i64> {
         peak_memory(self.pid()?.as_raw().unsigned_abs())
+    }
+
+    /// The memory that it holds now, in MB.
+    pub fn memory(&self) -> Option<i64> {
+        megabytes(self.pid()?.as_raw().unsigned_abs(), "VmRSS:")
+    }
+
+    /// The processor time that it has used. Only Linux says, in hundredths of a second.
+    pub fn processor_time(&self) -> Option<Duration> {
+        let stat = fs::read_to_string(format!("/proc/{}/stat", self.pid()?)).ok()?;
+        let user_and_system = stat.rsplit_once(") ")?.1.split(' ').skip(11).take(2);
+        let ticks = user_and_system.map(|it| it.parse::<u64>().ok()).sum::<Option<u64>>()?;
+        Some(Duration::from_millis(ticks * 10))
     }
 
     /// The body of one of its health routes, if that answers with success.

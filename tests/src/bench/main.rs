@@ -1,65 +1,64 @@
-//! Measures a private cluster, and fails if a target is missed.
+//! Measures private platforms. `docs/performance.md` gives the method.
+//!
+//! A message that is dropped or repeated fails the run. A missed target is only marked, since speed
+//! depends on the machine.
 
 #![allow(clippy::unwrap_used)]
 
+mod backlog;
+mod footprint;
+mod history;
+mod kannel;
 mod lists;
-mod pacing;
+mod rig;
+mod table;
+mod throughput;
 
-use std::ops::RangeInclusive;
-use std::process::ExitCode;
+use std::path::PathBuf;
 
 use clap::{Parser, ValueEnum};
-use hongyan_tests::servers::Server;
-use hongyan_tests::{Platform, code, unique_number};
+use table::Table;
 
 #[derive(Parser)]
 struct Arguments {
-    /// Which to run [default: all]
+    /// Which to run
+    #[arg(default_values = ["kannel", "lives", "accepts", "backlog"])]
     parts: Vec<Part>,
+    /// Where to write the figures, as JSON
+    #[arg(long)]
+    report: PathBuf,
 }
 
+/// In the order in which they run.
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
-    Pacing,
+    Kannel,
+    Lives,
+    Accepts,
+    Backlog,
+    SlowVendor,
+    History,
+    Soak,
     Lists,
+    All,
 }
 
-#[derive(Default)]
-struct Table {
-    missed: bool,
-}
-
-impl Table {
-    fn show(&mut self, name: &str, figure: i64, target: RangeInclusive<i64>) {
-        let verdict = if target.contains(&figure) { "" } else { "  MISSED" };
-        println!("  {name:<40}{figure:>7}   target {target:?}{verdict}");
-        self.missed |= !verdict.is_empty();
-    }
-}
-
-#[tokio::main]
-async fn main() -> ExitCode {
-    let (Arguments { parts }, mut table) = (Arguments::parse(), Table::default());
-    for part in Part::value_variants().iter().filter(|it| parts.is_empty() || parts.contains(it)) {
-        let (postgres, redis, kafka) = tokio::join!(
-            Server::start("postgres", &[]),
-            Server::start("redis", &[]),
-            Server::start("kafka", &[])
-        );
-        let sms = Platform::cluster()
-            .catalog(if *part == Part::Pacing { pacing::CATALOG } else { "" })
-            .setting("database_url", &postgres.address)
-            .setting("redis_url", &redis.address)
-            .setting("kafka_brokers", &kafka.address)
-            .setting("log_level", "warn")
-            .start()
-            .await;
-        sms.gateways_degraded("kafka", false).await;
-        sms.api.deliver(code(&unique_number())).await;
+#[tokio::main(flavor = "current_thread")]
+async fn main() {
+    let (Arguments { parts, report }, table) = (Arguments::parse(), &mut Table::default());
+    let is_wanted = |part: &&Part| parts.contains(part) || parts.contains(&Part::All);
+    for part in Part::value_variants().iter().filter(is_wanted) {
         match part {
-            Part::Pacing => pacing::measure(&sms, &mut table).await,
-            Part::Lists => lists::measure(&sms, &mut table).await,
+            Part::Kannel => kannel::measure(table).await,
+            Part::Lives => throughput::lives(table).await,
+            Part::Accepts => throughput::accepts(table).await,
+            Part::Backlog => backlog::measure(table).await,
+            Part::SlowVendor => throughput::slow_vendor(table).await,
+            Part::History => history::measure(table).await,
+            Part::Soak => footprint::measure(table).await,
+            Part::Lists => lists::measure(table).await,
+            Part::All => {}
         }
     }
-    if table.missed { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+    table.finish(&report);
 }

@@ -10,33 +10,45 @@ use jiff::Timestamp;
 use serde_json::json;
 use tokio::time::{Instant, sleep_until};
 
-use crate::Table;
+use crate::rig::{Rig, Shape};
+use crate::table::{Table, Target, median_of_three};
 
-pub const CATALOG: &str = r#"
+const CATALOG: &str = r#"
     accounts.primary.rate = 200
     routes = [{ name = "stalled", prefixes = ["+86135"], channels = ["backup"] }, { name = "rest" }]"#;
-const SECONDS: usize = 60;
-const PROBES_A_SECOND: u32 = 20;
+const WAITING: u32 = 1_000_000;
+const PROBE_SECONDS: u32 = 20;
+const PROBES_A_SECOND: u32 = 50;
+const SECONDS: usize = PROBE_SECONDS as usize * 3;
 
 type Request = fn(&str) -> SendMessageRequest;
 
-pub async fn measure(sms: &Platform, table: &mut Table) {
-    println!("100,000 promotions wait on an account of 200 a second, with two workers");
-    sms.api.import_consents((0..100_000).map(|serial| format!("136{serial:08}"))).await;
-    queue(sms, promo, "136", 0..100_000).await;
+pub async fn measure(table: &mut Table) {
+    println!("1,000,000 promotions wait on an account of 200 a second, with two workers");
+    let rig = Rig::start(Shape::Doubled, CATALOG).await;
+    let sms = &rig.sms;
+    // Some are sent while the rest are queued.
+    let promotions = 0..WAITING + WAITING / 10;
+    sms.api.import_consents(promotions.clone().map(|serial| format!("136{serial:08}"))).await;
+    queue(sms, promo, "136", promotions.clone()).await;
     let started = Timestamp::now();
-    table.show("Login code to vendor, p99 (ms)", probe(sms, code).await, 0..=249);
-    let seconds = sent_each_second(sms, started).await;
-    table.show("Sent in the slowest second", *seconds.iter().min().unwrap(), 190..=210);
-    table.show("Sent in the fastest second", *seconds.iter().max().unwrap(), 190..=210);
+    let codes = median_of_three(async || probe(sms, code).await).await;
+    table.show("code_p99_ms_under_backlog", codes, Target::Under(100.0));
+    let sent = sms.vendors.ledger().await.iter().filter(|it| it.to.starts_with("+86136")).count();
+    table.show("still_waiting", (promotions.len() - sent) as f64, Target::AtLeast(WAITING.into()));
+    let seconds = sent_each_second(sms, started).await.map(f64::from).into_iter();
+    let (slowest, fastest) = (seconds.clone().reduce(f64::min), seconds.reduce(f64::max));
+    table.show("paced_slowest_second", slowest.unwrap(), Target::AtLeast(190.0));
+    table.show("paced_fastest_second", fastest.unwrap(), Target::Under(211.0));
 
     println!("Also, 20,000 notifications and 2,000 codes wait for another vendor, which hangs");
     sms.vendors.fault("backup", json!({"submit": "hang_before_accept"})).await;
     queue(sms, notice, "135", 0..20_000).await;
     queue(sms, code, "135", 20_000..22_000).await;
     let (codes, notices) = tokio::join!(probe(sms, code), probe(sms, notice));
-    table.show("Login code to vendor, p99 (ms)", codes, 0..=249);
-    table.show("Notification to vendor, p99 (ms)", notices, 0..=999);
+    table.show("code_p99_ms_beside_hung_vendor", codes, Target::Under(250.0));
+    table.show("notification_p99_ms_beside_hung_vendor", notices, Target::Under(1000.0));
+    table.note_memory(&rig);
 }
 
 async fn queue(sms: &Platform, request: Request, prefix: &str, serials: std::ops::Range<u32>) {
@@ -48,9 +60,9 @@ async fn queue(sms: &Platform, request: Request, prefix: &str, serials: std::ops
 }
 
 /// Sends at a steady rate, and gives the 99th percentile from each intended start to the ledger.
-async fn probe(sms: &Platform, request: Request) -> i64 {
+async fn probe(sms: &Platform, request: Request) -> f64 {
     let (clock, wall) = (Instant::now(), Timestamp::now());
-    let sends = (0..SECONDS as u32 * PROBES_A_SECOND).map(async |index| {
+    let sends = (0..PROBE_SECONDS * PROBES_A_SECOND).map(async |index| {
         let offset = Duration::from_secs(1) * index / PROBES_A_SECOND;
         sleep_until(clock + offset).await;
         let gateway = &sms.gateways[index as usize % sms.gateways.len()];
@@ -64,10 +76,10 @@ async fn probe(sms: &Platform, request: Request) -> i64 {
     };
     let mut delays = eventually(delays, |delays| delays.len() == began.len()).await;
     delays.sort_unstable();
-    delays[delays.len() * 99 / 100]
+    delays[delays.len() * 99 / 100] as f64
 }
 
-async fn sent_each_second(sms: &Platform, since: Timestamp) -> [i64; SECONDS] {
+async fn sent_each_second(sms: &Platform, since: Timestamp) -> [u32; SECONDS] {
     let mut seconds = [0; SECONDS];
     for delivery in sms.vendors.ledger().await.iter().filter(|it| it.at >= since) {
         let second = delivery.at.duration_since(since).as_secs() as usize;

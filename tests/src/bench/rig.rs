@@ -1,0 +1,98 @@
+//! A platform with stores of its own, and `hongyan bench` aimed at it.
+
+use std::cell::Cell;
+use std::collections::HashSet;
+
+use hongyan_tests::servers::Server;
+use hongyan_tests::{Platform, Process};
+use serde_json::Value;
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
+
+/// Only memory and the room for WAL differ from PostgreSQL's defaults.
+const POSTGRES: [&str; 4] =
+    ["--fsync=on", "--synchronous_commit=on", "--shared_buffers=2GB", "--max_wal_size=8GB"];
+/// A worker's calls at once. It is enough for 5,000 a second at a vendor that takes 200 ms.
+const CONCURRENCY: &str = "2048";
+const FIRST_NUMBER: u64 = 8_613_900_000_000;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shape {
+    Single,
+    /// One of each service, with Redis and Kafka.
+    Cluster,
+    /// The same with two gateways and two workers, and default settings.
+    Doubled,
+}
+
+pub struct Rig {
+    pub sms: Platform,
+    next_number: Cell<u64>,
+    _stores: Vec<Server>,
+}
+
+impl Rig {
+    pub async fn start(shape: Shape, catalog: &str) -> Self {
+        let mut stores = vec![Server::start("postgres", &POSTGRES).await];
+        let mut builder = Platform::single();
+        if shape != Shape::Single {
+            stores.extend([Server::start("redis", &[]).await, Server::start("kafka", &[]).await]);
+            builder = Platform::cluster()
+                .setting("redis_url", &stores[1].address)
+                .setting("kafka_brokers", &stores[2].address);
+        }
+        if shape != Shape::Doubled {
+            builder = builder.setting("concurrency", CONCURRENCY);
+        }
+        let builder = builder.setting("database_url", &stores[0].address);
+        let mut sms = builder.setting("log_level", "info").catalog(catalog).start().await;
+        sms.gateways_degraded("kafka", false).await;
+        if shape == Shape::Cluster {
+            for name in ["gateway-2", "worker-2"] {
+                sms.process(name).stop().await;
+                sms.processes.retain(|it| it.name != name);
+            }
+        }
+        // Until every worker has read the catalog, the command cannot tell that it is safe to send.
+        let status = async || sms.admin.channel_status("primary").await;
+        hongyan_tests::eventually(status, |it| it.simulated).await;
+        let rig = Self { sms, next_number: Cell::new(FIRST_NUMBER), _stores: stores };
+        rig.load(2000, &[]).await;
+        rig
+    }
+
+    pub fn services(&self) -> impl Iterator<Item = &Process> {
+        self.sms.processes.iter().filter(|it| it.name != "vendor-sim")
+    }
+
+    pub async fn run_sql(&self, sql: &str) -> Vec<sqlx::postgres::PgRow> {
+        let mut database = PgConnection::connect(self.sms.setting("database_url")).await.unwrap();
+        sqlx::raw_sql(AssertSqlSafe(sql)).fetch_all(&mut database).await.unwrap()
+    }
+
+    /// The numbers that it has sent to, in E.164.
+    pub fn numbers(&self) -> impl DoubleEndedIterator<Item = String> {
+        (FIRST_NUMBER..self.next_number.get()).map(|number| format!("+{number}"))
+    }
+
+    /// Sends notifications to new numbers, and gives the command's report.
+    pub async fn load(&self, count: u64, options: &[&str]) -> Value {
+        let first = format!("+{}", self.next_number.replace(self.next_number.get() + count));
+        let mut command = self.sms.command(&["bench", "order_shipped", "order_id=A17", "--json"]);
+        command.args(["--count", &count.to_string(), "--first-number", &first]).args(options);
+        let output = command.env("TOKIO_WORKER_THREADS", "1").output().await.unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        serde_json::from_slice(&output.stdout).unwrap()
+    }
+
+    /// Every number that was sent to must have got one message, and no other number any.
+    pub async fn check_ledger(&self) {
+        let ledger = self.sms.vendors.ledger().await;
+        let reached = HashSet::<&str>::from_iter(ledger.iter().map(|it| &*it.to));
+        let missed = self.numbers().filter(|it| !reached.contains(&**it)).count();
+        assert_eq!((missed, ledger.len()), (0, self.numbers().count()), "missed, and sent");
+    }
+}
+
+pub fn figure(report: &Value, stage: &str, name: &str) -> f64 {
+    report[stage][name].as_f64().unwrap()
+}

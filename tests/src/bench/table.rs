@@ -1,0 +1,58 @@
+//! The figures, and how each stands against its target.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use crate::rig::Rig;
+
+#[derive(Default)]
+pub struct Table {
+    figures: BTreeMap<&'static str, f64>,
+    peak_memory: Option<i64>,
+}
+
+pub enum Target {
+    None,
+    AtLeast(f64),
+    Under(f64),
+    /// At least so many times another figure, if that has been measured.
+    Times(f64, &'static str),
+}
+
+impl Table {
+    pub fn show(&mut self, name: &'static str, figure: f64, target: Target) {
+        let (words, holds) = match target {
+            Target::None => (String::new(), true),
+            Target::AtLeast(least) => (format!("target {least} or more"), figure >= least),
+            Target::Under(most) => (format!("target under {most}"), figure < most),
+            Target::Times(least, other) => match self.figures.get(other).map(|it| figure / it) {
+                Some(ratio) => (format!("{ratio:.2} x {other}, target {least}"), ratio >= least),
+                None => (format!("{other} was not measured"), true),
+            },
+        };
+        let figure = (figure * 100.0).round() / 100.0;
+        println!("  {name:<40}{figure:>10}   {words}{}", if holds { "" } else { "  MISSED" });
+        self.figures.insert(name, figure);
+    }
+
+    pub fn note_memory(&mut self, rig: &Rig) {
+        let peaks = rig.services().map(|it| it.peak_memory().unwrap());
+        self.peak_memory = peaks.chain(self.peak_memory).max();
+    }
+
+    pub fn finish(&mut self, report: &Path) {
+        if let Some(peak) = self.peak_memory {
+            println!("The most memory that any service held");
+            self.show("peak_rss_mb", peak as f64, Target::Under(150.0));
+        }
+        report.parent().into_iter().for_each(|folder| std::fs::create_dir_all(folder).unwrap());
+        std::fs::write(report, serde_json::to_string_pretty(&self.figures).unwrap()).unwrap();
+    }
+}
+
+pub async fn median_of_three(mut run: impl AsyncFnMut() -> f64) -> f64 {
+    let mut figures = [run().await, run().await, run().await];
+    println!("    runs: {figures:.1?}");
+    figures.sort_by(f64::total_cmp);
+    figures[1]
+}

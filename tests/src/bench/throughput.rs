@@ -1,0 +1,71 @@
+//! Lives and accepts a second. Every run has a fresh database.
+
+use hongyan_tests::eventually;
+use serde_json::json;
+use sqlx::Row;
+
+use crate::rig::{Rig, Shape, figure};
+use crate::table::{Table, Target, median_of_three};
+
+pub const LIVES: u64 = 50_000;
+pub const IN_FLIGHT: [&str; 2] = ["--concurrency", "512"];
+
+pub async fn lives(table: &mut Table) {
+    println!("From a unary send to its DELIVERED event");
+    let single = lives_a_second(table, Shape::Single, 0).await;
+    table.show("single_life_per_s", single, Target::Times(1.5, "kannel_life_per_s"));
+    let cluster = lives_a_second(table, Shape::Cluster, 0).await;
+    table.show("cluster_life_per_s", cluster, Target::Times(1.0, "kannel_life_per_s"));
+}
+
+pub async fn slow_vendor(table: &mut Table) {
+    println!("The single process, with a vendor that takes 200 ms");
+    let slow = lives_a_second(table, Shape::Single, 200).await;
+    table.show("slow_vendor_life_per_s", slow, Target::Times(0.8, "single_life_per_s"));
+}
+
+async fn lives_a_second(table: &mut Table, shape: Shape, latency_ms: u32) -> f64 {
+    median_of_three(async || {
+        let rig = Rig::start(shape, "").await;
+        rig.sms.vendors.fault_all(json!({ "latency_ms": latency_ms })).await;
+        let report = rig.load(LIVES, &IN_FLIGHT).await;
+        rig.check_ledger().await;
+        table.note_memory(&rig);
+        figure(&report, "delivered", "per_s")
+    })
+    .await
+}
+
+pub async fn accepts(table: &mut Table) {
+    println!("Sends that the single process stores, with the app paused");
+    let unary = accepts_a_second(table, 50_000, &IN_FLIGHT).await;
+    table.show("unary_accept_per_s", unary, Target::Times(1.0, "kannel_accept_per_s"));
+    let batched = accepts_a_second(table, 100_000, &["--batch", "500", "--concurrency", "6"]).await;
+    table.show("batch_accept_per_s", batched, Target::Times(2.5, "kannel_accept_per_s"));
+
+    println!("1,000 a second, which it also sends and follows");
+    let p99 = median_of_three(async || {
+        let rig = Rig::start(Shape::Single, "").await;
+        let report = rig.load(20_000, &["--rate", "1000"]).await;
+        rig.check_ledger().await;
+        figure(&report, "accepted", "p99_ms")
+    });
+    table.show("accept_p99_ms", p99.await, Target::Under(15.0));
+}
+
+async fn accepts_a_second(table: &mut Table, count: u64, options: &[&str]) -> f64 {
+    median_of_three(async || {
+        let rig = Rig::start(Shape::Single, "").await;
+        assert!(rig.sms.cli(&["app", "pause", "demo"]).await.status.success());
+        let report = rig.load(count, &[options, &["--accept-only"]].concat()).await;
+        let stored = async || rig.run_sql("SELECT count(*) FROM pending").await[0].get::<i64, _>(0);
+        assert_eq!(stored().await, count as i64);
+
+        assert!(rig.sms.cli(&["app", "resume", "demo"]).await.status.success());
+        eventually(async || rig.sms.api.unfinished().await.len(), |left| *left == 0).await;
+        rig.check_ledger().await;
+        table.note_memory(&rig);
+        figure(&report, "accepted", "per_s")
+    })
+    .await
+}
