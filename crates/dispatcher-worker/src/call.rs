@@ -29,7 +29,7 @@ pub(crate) struct Caller {
 }
 
 struct Record {
-    message: Message,
+    message: Box<Message>,
     attempt: Attempt,
     /// None if the call was never begun.
     answer: Option<Answer>,
@@ -56,7 +56,7 @@ impl Caller {
         }
     }
 
-    pub async fn call(&self, message: Message, mut claim: Claim, trace: Option<Trace>) {
+    pub async fn call(&self, message: Box<Message>, mut claim: Box<Claim>, trace: Option<Trace>) {
         let (store, attempt) = (&self.worker.store, &claim.attempt);
         // The process may have been frozen since the claim, and another worker may have taken over.
         if store.now() >= claim.start_by {
@@ -89,7 +89,7 @@ impl Caller {
         }
         let _ = self
             .records
-            .submit_one(Record { message, attempt: claim.attempt, answer: Some(answer) })
+            .submit_one(Record { message, attempt: claim.attempt.clone(), answer: Some(answer) })
             .await;
     }
 
@@ -117,7 +117,7 @@ impl Caller {
         }
     }
 
-    pub async fn withdraw(&self, message: Message, claim: &Claim) {
+    pub async fn withdraw(&self, message: Box<Message>, claim: &Claim) {
         let _ = self
             .records
             .submit_one(Record { message, attempt: claim.attempt.clone(), answer: None })
@@ -150,7 +150,7 @@ async fn write(store: &Store, records: &[Record]) -> hongyan_store::Result<Vec<M
         records.iter().partition(|it| it.answer.is_some());
     let mut messages =
         store.load(&withdrawn.iter().map(|it| it.message.id).collect::<Vec<_>>()).await?;
-    messages.extend(answered.iter().map(|record| record.message.clone()));
+    messages.extend(answered.iter().map(|record| (*record.message).clone()));
 
     let mut by_message = HashMap::<MessageId, Vec<&Record>>::new();
     for record in records {

@@ -10,7 +10,7 @@ use hongyan_runtime::telemetry::{self, Counter, KeyValue, Span, SpanKind, Trace}
 use hongyan_runtime::{Feed, Notice, Process};
 use hongyan_store::{Lane, Message, Result, Store};
 use tokio::sync::{Semaphore, watch};
-use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -24,6 +24,12 @@ const LARGEST_CLAIM: usize = 500;
 /// A slower call gives its slot back, so that a slow vendor delays no other. It still counts
 /// against its account, whose further messages are parked.
 const LONGEST_IN_SLOT: Duration = Duration::from_millis(500);
+
+/// A statement costs as much as some twenty messages in it. Claims that are this far apart fill up,
+/// and so do the writes of answers, receipts and events that follow from them.
+fn spacing(category: Category) -> Duration {
+    Duration::from_millis(if category == Category::Verification { 10 } else { 20 })
+}
 
 struct Sender {
     worker: Arc<Worker>,
@@ -39,6 +45,9 @@ struct Sender {
     gates: Gates,
     budgets: Reading,
     sweep_is_due: bool,
+    /// The next claim waits until then, or under a backlog until so many slots are free.
+    rest: (Instant, Option<u32>),
+    enough_slots: u32,
 }
 
 /// Where messages come from. Those that have any take turns.
@@ -81,6 +90,8 @@ pub(crate) fn start(process: &mut Process, worker: Arc<Worker>, category: Catego
         gates: Gates::new(category),
         budgets: Reading::default(),
         sweep_is_due: true,
+        rest: (Instant::now(), None),
+        enough_slots: (u32::from(process.settings.concurrency.get()) / 2).min(LARGEST_CLAIM as u32),
         feed,
         worker,
         category,
@@ -122,6 +133,11 @@ impl Sender {
         while self.calls.len() >= MOST_CALLS {
             sleep(LONGEST_IN_SLOT).await;
         }
+        match self.rest {
+            (until, _) if until <= Instant::now() => {}
+            (until, Some(slots)) => drop(timeout_at(until, self.slots.acquire_many(slots)).await),
+            (until, None) => sleep_until(until).await,
+        }
         drop(self.slots.acquire().await);
         let (room, mut notices) = (self.room(), Vec::new());
         loop {
@@ -149,6 +165,10 @@ impl Sender {
                 () = sleep_until(look.unwrap_or_else(Instant::now)), if look.is_some() => {}
             }
         }
+    }
+
+    fn rest_after(&mut self, began: Instant, more_waits: bool) {
+        self.rest = (began + spacing(self.category), more_waits.then_some(self.enough_slots));
     }
 
     /// Takes in the latest list of lanes, and any call to sweep.
@@ -182,9 +202,12 @@ impl Sender {
     }
 
     async fn sweep(&mut self) -> Result<()> {
-        let room = self.room();
+        let (room, began) = (self.room(), Instant::now());
         let due = self.store.load_due(&Lane::send(self.category), room).await?;
         let full = due.len() == room;
+        if !due.is_empty() {
+            self.rest_after(began, full);
+        }
         self.sweep_is_due = self.claim(due, None, "sweep", &HashMap::new()).await?.lost > 0 || full;
         Ok(())
     }
@@ -204,6 +227,9 @@ impl Sender {
                     }
                 }
             }
+        }
+        if !ids.is_empty() {
+            self.rest_after(Instant::now(), !self.feed.is_empty());
         }
         let mut messages = self.store.load(&ids).await?;
         // A record speaks only for a message that nobody has touched. The sweep has the rest.
@@ -250,6 +276,8 @@ impl Sender {
             span.note("hongyan.message", message.id);
             span.note("hongyan.source", source);
             let (caller, slot) = (self.caller.clone(), self.slots.clone().try_acquire_owned());
+            // Each future that these pass through would otherwise hold a copy.
+            let (message, claim) = (Box::new(message), Box::new(claim));
             self.calls.spawn(async move {
                 let mut call = pin!(async {
                     match stored {

@@ -19,10 +19,6 @@ pub use secrets::{SecretError, Secrets};
 pub use settings::{LogFormat, LogLevel, Settings, SettingsError};
 pub use tls::Callers;
 
-/// A message is made on one thread and dropped on another, which the system's allocator does slowly.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// The machine's clock. Whatever several processes must agree on uses the database's instead.
 pub fn wall_clock() -> hongyan_core::Moment {
     jiff::Timestamp::now().into()

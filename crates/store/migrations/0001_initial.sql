@@ -472,11 +472,10 @@ BEGIN
             INSERT INTO events
             SELECT base + sum(cardinality(subjects)) OVER (ORDER BY id), statement_timestamp(),
                    app, subjects, revisions, states, reasons
-            FROM taken RETURNING *
+            FROM taken RETURNING *, last_place - cardinality(subjects) AS place_before
         ), hooked AS (
             INSERT INTO webhook_deliveries
-            SELECT last_place - cardinality(subjects) + nth, created_at, created_at, subject, 0,
-                   revision, app, state, reason
+            SELECT place_before + nth, created_at, created_at, subject, 0, revision, app, state, reason
             FROM numbered, unnest(subjects, revisions, states, reasons)
                  WITH ORDINALITY AS event (subject, revision, state, reason, nth)
             WHERE app = ANY (webhook_apps)

@@ -32,7 +32,8 @@ pub struct EventEnding {
 macro_rules! reading {
     ($condition:literal) => {
         concat!(
-            "WITH batch AS (SELECT * FROM events WHERE last_place > $1 AND last_place <= $2 ",
+            "WITH batch AS (SELECT *, last_place - cardinality(subjects) AS place_before
+                            FROM events WHERE last_place > $1 AND last_place <= $2 ",
             $condition,
             " ORDER BY last_place LIMIT $3)\n",
             include_str!("../sql/read_events.sql")

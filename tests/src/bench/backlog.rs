@@ -28,7 +28,7 @@ pub async fn measure(table: &mut Table) {
     let rig = Rig::start(Shape::Doubled, CATALOG).await;
     let sms = &rig.sms;
     // Some are sent while the rest are queued.
-    let promotions = 0..WAITING + WAITING / 10;
+    let promotions = 0..WAITING + 150_000;
     sms.api.import_consents(promotions.clone().map(|serial| format!("136{serial:08}"))).await;
     queue(sms, promo, "136", promotions.clone()).await;
     let started = Timestamp::now();

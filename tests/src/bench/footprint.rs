@@ -5,10 +5,10 @@ use std::time::Duration;
 use sqlx::Row;
 use tokio::time::sleep;
 
-use crate::rig::{Rig, Shape, figure};
+use crate::rig::{Rig, Shape};
 use crate::table::{Table, Target};
 
-const RATE: u64 = 1000;
+const RATE: u64 = 500;
 const MINUTES: u64 = 15;
 const IDLE: Duration = Duration::from_secs(30);
 
@@ -25,7 +25,7 @@ pub async fn measure(table: &mut Table) {
         minutes
     };
     let options = ["--rate", &rate];
-    let (report, minutes) = tokio::join!(rig.load(count, &options), watch);
+    let (_, minutes) = tokio::join!(rig.load(count, &options), watch);
     let mut most_growth = f64::MIN;
     for (index, service) in rig.services().enumerate() {
         let held = Vec::from_iter(minutes.iter().map(|minute| minute[index]));
@@ -34,8 +34,6 @@ pub async fn measure(table: &mut Table) {
         most_growth = most_growth.max(thirds[2] - thirds[1]);
     }
     table.show("soak_growth_mb", most_growth, Target::Under(5.0));
-    table.show("soak_accept_p99_ms", figure(&report, "accepted", "p99_ms"), Target::None);
-    table.show("soak_life_p99_ms", figure(&report, "delivered", "p99_ms"), Target::None);
     let after = bytes(&rig).await;
     table.show("disk_bytes_per_message", (after[0] - before[0]) / count as f64, Target::None);
     table.show("wal_bytes_per_message", (after[1] - before[1]) / count as f64, Target::None);

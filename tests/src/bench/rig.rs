@@ -11,8 +11,6 @@ use sqlx::{AssertSqlSafe, Connection, PgConnection};
 /// Only memory and the room for WAL differ from PostgreSQL's defaults.
 const POSTGRES: [&str; 4] =
     ["--fsync=on", "--synchronous_commit=on", "--shared_buffers=2GB", "--max_wal_size=8GB"];
-/// A worker's calls at once. It is enough for 5,000 a second at a vendor that takes 200 ms.
-const CONCURRENCY: &str = "2048";
 const FIRST_NUMBER: u64 = 8_613_900_000_000;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -32,6 +30,12 @@ pub struct Rig {
 
 impl Rig {
     pub async fn start(shape: Shape, catalog: &str) -> Self {
+        // Kannel's eight binds have 800 in flight between them.
+        Self::with_calls_at_once(if shape == Shape::Doubled { 128 } else { 800 }, shape, catalog)
+            .await
+    }
+
+    pub async fn with_calls_at_once(calls: u32, shape: Shape, catalog: &str) -> Self {
         let mut stores = vec![Server::start("postgres", &POSTGRES).await];
         let mut builder = Platform::single();
         if shape != Shape::Single {
@@ -40,9 +44,7 @@ impl Rig {
                 .setting("redis_url", &stores[1].address)
                 .setting("kafka_brokers", &stores[2].address);
         }
-        if shape != Shape::Doubled {
-            builder = builder.setting("concurrency", CONCURRENCY);
-        }
+        let builder = builder.setting("concurrency", &calls.to_string());
         let builder = builder.setting("database_url", &stores[0].address);
         let mut sms = builder.setting("log_level", "info").catalog(catalog).start().await;
         sms.gateways_degraded("kafka", false).await;

@@ -26,7 +26,10 @@ pub async fn slow_vendor(table: &mut Table) {
 
 async fn lives_a_second(table: &mut Table, shape: Shape, latency_ms: u32) -> f64 {
     median_of_three(async || {
-        let rig = Rig::start(shape, "").await;
+        let rig = match latency_ms {
+            0 => Rig::start(shape, "").await,
+            _ => Rig::with_calls_at_once(2000, shape, "").await,
+        };
         rig.sms.vendors.fault_all(json!({ "latency_ms": latency_ms })).await;
         let report = rig.load(LIVES, &IN_FLIGHT).await;
         rig.check_ledger().await;
