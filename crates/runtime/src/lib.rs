@@ -19,6 +19,12 @@ pub use secrets::{SecretError, Secrets};
 pub use settings::{LogFormat, LogLevel, Settings, SettingsError};
 pub use tls::Callers;
 
+/// A message is made on one thread and dropped on another, which glibc does slowly. On other
+/// processors the size of a page varies, and jemalloc fixes it when it is built.
+#[cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
+#[global_allocator]
+static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
+
 /// The machine's clock. Whatever several processes must agree on uses the database's instead.
 pub fn wall_clock() -> hongyan_core::Moment {
     jiff::Timestamp::now().into()

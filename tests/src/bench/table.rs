@@ -51,8 +51,18 @@ impl Table {
 }
 
 pub async fn median_of_three(mut run: impl AsyncFnMut() -> f64) -> f64 {
+    let before = ticks();
     let mut figures = [run().await, run().await, run().await];
-    println!("    runs: {figures:.1?}");
+    let [stolen, all] = [0, 1].map(|index| ticks()[index] - before[index]);
+    println!("    runs: {figures:.1?}, while the host took {:.0}% away", stolen / all * 100.0);
     figures.sort_by(f64::total_cmp);
     figures[1]
+}
+
+/// The processor time that a virtual machine's host has withheld, and all that there has been.
+fn ticks() -> [f64; 2] {
+    let stat = std::fs::read_to_string("/proc/stat").unwrap();
+    let kinds = stat.split_whitespace().skip(1).take(8).map(|it| it.parse::<f64>().unwrap());
+    let kinds = Vec::from_iter(kinds);
+    [kinds[7], kinds.iter().sum()]
 }
