@@ -25,6 +25,7 @@ pub(crate) struct Pacers {
 pub(crate) struct Pass {
     pacer: Shared,
     category: Category,
+    serial: u64,
     called: bool,
 }
 
@@ -45,9 +46,10 @@ impl Pacers {
 
     pub fn take(&self, pacer: Shared, category: Category, now: Moment) -> Option<Pass> {
         let mut locked = pacer.lock();
+        let serial = locked.next_serial(category);
         let granted = locked.in_flight(category) < self.seats && locked.take(category, now);
         drop(locked);
-        granted.then(|| Pass { pacer, category, called: false })
+        granted.then(|| Pass { pacer, category, serial, called: false })
     }
 
     /// For each account, how near its calls are to its `concurrency` or to a category's seats.
@@ -100,7 +102,7 @@ impl Pass {
         match answer.outcome {
             Outcome::InDoubt => pacer.call_doubted(self.category, answer.at),
             Outcome::Throttled => pacer.throttled(answer.at),
-            _ => pacer.call_answered(self.category, answer.at),
+            _ => pacer.call_answered(self.category, self.serial, answer.at),
         }
     }
 }

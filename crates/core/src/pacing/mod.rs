@@ -17,8 +17,15 @@ const TURN_KEPT: Duration = Duration::from_millis(300);
 
 /// How many calls of a category a vendor gets before it has answered any.
 const UNPROVEN_CALLS: u32 = 8;
+/// It gets no more than those while it has answered nothing for this long since a call began.
+const LONGEST_SILENCE: Duration = Duration::from_millis(250);
 /// Notifications and marketing wait while this many a second, and this share of all calls, end in doubt.
 const MOST_DOUBTS: (f64, f64) = (2.5, 0.1);
+/// They wait at least this long, since whatever is sent to find out may end in doubt too.
+const SHORTEST_REST: Duration = Duration::from_secs(2);
+/// After that its calls at once take this long to double. A vendor that has just failed may well
+/// fail again, and by then a backlog is waiting for it.
+const RECOVERY: Duration = Duration::from_secs(3);
 
 /// Fewer throttles a second may be about one number, whose message is refused again and again.
 const FEWEST_THROTTLES: f64 = 3.5;
@@ -82,9 +89,14 @@ pub struct Pacer {
     throttles: Meter,
     /// Not of codes, which could otherwise keep the rest waiting for ever.
     doubts: Meter,
+    /// When they were last too many.
+    failed_at: Option<Moment>,
     in_flight: [u32; 3],
+    taken: [u64; 3],
     /// The most calls that were in flight at an answer, fading as a rate does.
     proven: [Meter; 3],
+    /// When the first call since the last answer began.
+    silent_since: Option<Moment>,
     served_at: [Moment; 3],
     /// When each category was first and last refused a place, since it last had one.
     crowded_out: [Option<(Moment, Moment)>; 3],
@@ -111,6 +123,11 @@ impl Pacer {
 
     pub fn in_flight(&self, category: Category) -> u32 {
         self.in_flight[category.index()]
+    }
+
+    /// The serial of the next call that is taken.
+    pub fn next_serial(&self, category: Category) -> u64 {
+        self.taken[category.index()]
     }
 
     /// The rate that throttling has brought it down to, while that is below the stated one.
@@ -149,26 +166,46 @@ impl Pacer {
     /// Every call to a vendor that hangs ends in doubt, so it is trusted with only twice as many
     /// as it has lately been answering. Codes are exempt: their doubts are sent again at once.
     fn trusted(&self, index: usize, now: Moment) -> u32 {
-        let most = UNPROVEN_CALLS + (self.proven[index].per_second(now) * 2.0) as u32;
-        let most_doubts = MOST_DOUBTS.0.max(self.calls.per_second(now) * MOST_DOUBTS.1);
+        let is_silent = self.silent_since.is_some_and(|it| now.since(it) >= LONGEST_SILENCE);
+        // A few calls that hang among many must not use up the places of the rest.
+        let tolerated = self.calls.per_second(now) * MOST_DOUBTS.1;
+        let earned = self.proven[index].per_second(now) * 2.0 + tolerated;
+        let most = UNPROVEN_CALLS + if is_silent { 0 } else { earned as u32 };
+        let regained = match self.failed_at.map(|it| now.since(it)) {
+            None => u32::MAX,
+            Some(since) if since < SHORTEST_REST => 0,
+            Some(since) => {
+                (f64::from(UNPROVEN_CALLS) * since.div_duration_f64(RECOVERY).exp2()) as u32
+            }
+        };
         match index {
             0 => u32::MAX,
-            _ if self.doubts.per_second(now) >= most_doubts => 0,
-            _ => most.saturating_sub(self.in_flight[index]),
+            _ if self.has_too_many_doubts(now) => 0,
+            _ => most.min(regained).saturating_sub(self.in_flight[index]),
         }
+    }
+
+    fn has_too_many_doubts(&self, now: Moment) -> bool {
+        self.doubts.per_second(now) >= MOST_DOUBTS.0.max(self.calls.per_second(now) * MOST_DOUBTS.1)
     }
 
     /// A vendor can leave a third of its calls in doubt and never open a breaker.
     pub fn call_doubted(&mut self, category: Category, now: Moment) {
         if category != Category::Verification {
             self.doubts.count(now);
+            if self.has_too_many_doubts(now) {
+                self.failed_at = Some(now);
+            }
         }
     }
 
-    pub fn call_answered(&mut self, category: Category, now: Moment) {
-        let (proven, in_flight) =
-            (&mut self.proven[category.index()], self.in_flight[category.index()]);
-        *proven = Meter { per_second: proven.per_second(now).max(in_flight.into()), at: now };
+    /// Calls that are older than the answered one may be hanging, and so prove nothing.
+    pub fn call_answered(&mut self, category: Category, serial: u64, now: Moment) {
+        let index = category.index();
+        let younger = self.taken[index].saturating_sub(serial).min(self.in_flight[index].into());
+        let proven = &mut self.proven[index];
+        *proven = Meter { per_second: proven.per_second(now).max(younger as f64), at: now };
+        self.silent_since = None;
     }
 
     fn places(&mut self, most: u32, index: usize, now: Moment) -> u32 {
@@ -199,6 +236,7 @@ impl Pacer {
         }
         self.turns -= f64::from(self.rate(now).is_some());
         self.in_flight[category.index()] += 1;
+        self.taken[category.index()] += 1;
         self.served_at[category.index()] = now;
         self.crowded_out[category.index()] = None;
         true
@@ -206,6 +244,7 @@ impl Pacer {
 
     pub fn call_began(&mut self, now: Moment) {
         self.calls.count(now);
+        self.silent_since.get_or_insert(now);
     }
 
     /// Frees the place. The turn comes back too if no call was made.

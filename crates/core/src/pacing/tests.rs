@@ -103,12 +103,71 @@ fn one_message_that_is_throttled_again_and_again_slows_nothing() {
 fn a_vendor_is_trusted_with_more_calls_as_it_answers_and_with_fewer_after_a_lull() {
     let mut pacer = pacer(None, None);
     let mut round = |millis| {
+        let first = pacer.next_serial(Notification);
         let calls = (0..1000).filter(|_| pacer.take(Notification, at(millis))).count();
-        pacer.call_answered(Notification, at(millis));
+        pacer.call_answered(Notification, first, at(millis));
         (0..calls).for_each(|_| pacer.give_back(Notification, true));
         calls
     };
     assert_eq!([0, 0, 0, 0, 10_000].map(&mut round), [8, 24, 56, 120, 8]);
+}
+
+/// Offers a notification every 5 ms for 20 s, and gives how many calls were made and how many hang.
+/// `latency` is by a call's serial and start, and None for one that is never answered.
+fn offer(latency: impl Fn(u64, i64) -> Option<i64>) -> (u64, usize) {
+    let (mut pacer, mut calls) = (pacer(None, None), Vec::new());
+    for now in (0..20_000).step_by(5) {
+        for (serial, _) in calls.extract_if(.., |(_, ends)| *ends == Some(now)) {
+            pacer.call_answered(Notification, serial, at(now));
+            pacer.give_back(Notification, true);
+        }
+        let serial = pacer.next_serial(Notification);
+        if pacer.take(Notification, at(now)) {
+            pacer.call_began(at(now));
+            calls.push((serial, latency(serial, now).map(|it| now + it)));
+        }
+    }
+    (pacer.next_serial(Notification), calls.iter().filter(|(_, ends)| ends.is_none()).count())
+}
+
+#[test]
+fn a_vendor_that_falls_silent_gets_a_quarter_of_a_second_more() {
+    // The last answer is at 10.495 s, and the first call after it is at that moment too.
+    let (_, hanging) = offer(|_, now| (now < 10_000).then_some(500));
+    assert_eq!(hanging, (10_495 + 250 - 10_000) / 5);
+}
+
+#[test]
+fn calls_that_hang_earn_a_vendor_no_trust_while_it_answers_others() {
+    assert!((8..20).contains(&offer(|serial, _| (serial % 3 > 0).then_some(5)).1));
+    assert_eq!(offer(|serial, _| (serial % 200 > 0).then_some(5)), (4000, 20));
+}
+
+#[test]
+fn a_slow_vendor_soon_gets_all_that_is_offered() {
+    for (latency, fewest) in [(50, 3990), (200, 3900), (1000, 3000)] {
+        let (calls, _) = offer(|_, _| Some(latency));
+        assert!(calls >= fewest, "{calls} of 4,000 at {latency} ms");
+    }
+}
+
+#[test]
+fn after_many_doubts_a_vendor_regains_its_calls_slowly_however_well_it_answers() {
+    let most_at = |doubts, millis| {
+        let mut pacer = pacer(None, None);
+        (0..doubts).for_each(|_| pacer.call_doubted(Notification, at(0)));
+        let round = |_| {
+            let first = pacer.next_serial(Notification);
+            let calls = (0..1000).filter(|_| pacer.take(Notification, at(millis))).count();
+            pacer.call_answered(Notification, first, at(millis));
+            (0..calls).for_each(|_| pacer.give_back(Notification, true));
+            calls
+        };
+        (0..10).map(round).max().unwrap()
+    };
+    let times = [1999, 3000, 12_000, 86_400_000];
+    assert_eq!(times.map(|millis| most_at(8, millis)), [0, 16, 128, 1000]);
+    assert_eq!(most_at(2, 0), 1000);
 }
 
 #[test]
@@ -128,7 +187,7 @@ fn a_vendor_that_leaves_many_in_doubt_gets_a_trickle_of_all_but_codes() {
         }
         calls
     };
-    assert!((60..120).contains(&calls_made(Notification, 3)));
+    assert!((30..60).contains(&calls_made(Notification, 3)));
     assert_eq!([calls_made(Notification, 20), calls_made(Verification, 3)], [2000, 2000]);
 }
 
