@@ -70,7 +70,10 @@ pub(super) async fn run(
         anyhow::Ok(())
     };
     let request = v1::WatchEventsRequest { cursor, start_time: None };
-    let hear = |event: v1::Event| Ok(load.hear(event));
+    let hear = |event: v1::Event| {
+        load.hear(event);
+        Ok(())
+    };
     tokio::select! {
         sent = sending => sent?,
         heard = follow(api, request, hear), if !plan.accept_only => heard?,
