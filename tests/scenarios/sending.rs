@@ -221,3 +221,19 @@ async fn a_gateway_sheds_load_and_times_out_with_answers_that_are_safe_to_retry(
     assert_eq!(sms.api.drain().await.len(), 40);
     assert_eq!(sms.vendors.ledger().await.len(), 40);
 }
+
+#[tokio::test]
+async fn a_send_that_stalls_past_its_timeout_is_not_stored_when_the_stall_ends() {
+    let sms = Platform::single().setting("request_timeout", "2s").start().await;
+    let mut blocker = database(&sms).await;
+    sqlx::raw_sql("BEGIN; LOCK requests").execute(&mut blocker).await.unwrap();
+    let stalled = notice(&unique_number());
+    assert_eq!(sms.api.refusal(stalled.clone()).await.reason, "TIMED_OUT");
+    // Its own clock began a moment after the call's.
+    tokio::time::sleep(std::time::Duration::from_millis(500)).await;
+    drop(blocker);
+
+    let later = sms.api.deliver(notice(&unique_number())).await;
+    assert_eq!(sms.api.all().await, [later]);
+    sms.api.deliver(stalled).await;
+}

@@ -51,10 +51,14 @@ fn explain(error: BoxError) -> BoxError {
     if error.is::<Overloaded>() {
         status(overloaded()).into()
     } else if error.is::<Elapsed>() {
-        status(Refusal::unavailable("TIMED_OUT", "the request took too long; repeat it")).into()
+        status(timed_out()).into()
     } else {
         error
     }
+}
+
+pub(crate) fn timed_out() -> Refusal {
+    Refusal::unavailable("TIMED_OUT", "the request took too long; repeat it")
 }
 
 pub(crate) async fn start(

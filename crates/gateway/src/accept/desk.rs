@@ -1,7 +1,7 @@
 //! One batch's way in: look up repeats, check templates, reserve, commit, announce.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use hongyan_core::blocking::Standing;
 use hongyan_core::limits::{Check, Exceeded, Shortage, Subject, Window};
@@ -14,7 +14,7 @@ use hongyan_store::{First, NewMessage, RefusalLog, Snapshot, Store};
 
 use super::{Order, Outcome, text_for, unknown_template};
 use crate::cost::BudgetWatch;
-use crate::server::overloaded;
+use crate::server::{overloaded, timed_out};
 use crate::view;
 
 /// A `send_time` this close is taken for a caller's clock running ahead, not for a schedule.
@@ -27,6 +27,7 @@ pub(super) struct Desk {
     pub announcer: Arc<dyn Announcer>,
     pub budgets: BudgetWatch,
     pub sweep_delay: Duration,
+    pub request_timeout: Duration,
     pub accepted: Counter,
     pub over_abuse_rule: Counter,
     pub refusals: RefusalLog,
@@ -36,10 +37,13 @@ pub(super) struct Desk {
 pub(super) type Candidate<'a> = (usize, NewMessage<'a>);
 
 impl Desk {
-    pub async fn accept(self: Arc<Self>, orders: Vec<Order>) -> Vec<Outcome> {
+    /// Each order comes with the time at which it arrived.
+    pub async fn accept(self: Arc<Self>, orders: Vec<(Order, Instant)>) -> Vec<Outcome> {
+        let (orders, arrivals): (Vec<_>, Vec<_>) = orders.into_iter().unzip();
         let mut outcomes = vec![None; orders.len()];
         // A failure is the outcome only of those orders that have none yet.
-        let failure = self.decide(&orders, &mut outcomes).await.err().unwrap_or_else(overloaded);
+        let decided = self.decide(&orders, &arrivals, &mut outcomes).await;
+        let failure = decided.err().unwrap_or_else(overloaded);
         outcomes
             .into_iter()
             .map(|outcome| outcome.unwrap_or_else(|| Err(failure.clone())))
@@ -49,6 +53,7 @@ impl Desk {
     async fn decide(
         &self,
         orders: &[Order],
+        arrivals: &[Instant],
         outcomes: &mut [Option<Outcome>],
     ) -> Result<(), Refusal> {
         let standings = self.answer_repeats(orders, outcomes).await?;
@@ -64,7 +69,12 @@ impl Desk {
             }
         }
         let candidates = self.screen(&snapshot, orders, candidates, outcomes).await?;
-        let granted = self.reserve(&snapshot, candidates, outcomes).await?;
+        let mut granted = self.reserve(&snapshot, candidates, outcomes).await?;
+        // After a stall, its caller may have repeated the request elsewhere and been refused.
+        let is_stale = |it: &mut Candidate<'_>| arrivals[it.0].elapsed() >= self.request_timeout;
+        for (index, _) in granted.extract_if(.., is_stale) {
+            outcomes[index] = Some(Err(timed_out()));
+        }
         self.commit(granted, now, outcomes).await?;
 
         // Whatever is left lost the race for its request id to a copy, here or at another gateway.

@@ -5,6 +5,7 @@ mod desk;
 mod order;
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use desk::Desk;
 use futures::future::join_all;
@@ -28,7 +29,7 @@ type Outcome = Result<v1::Message, Refusal>;
 
 pub(crate) struct Intake {
     store: Store,
-    queues: [Batcher<Order, Outcome>; 3],
+    queues: [Batcher<(Order, Instant), Outcome>; 3],
     refused: Counter,
     refusals: RefusalLog,
 }
@@ -51,6 +52,7 @@ impl Intake {
                 announcer: announcer.clone(),
                 budgets: budgets.clone(),
                 sweep_delay: process.settings.sweep_delay.0,
+                request_timeout: process.settings.request_timeout.0,
                 accepted: telemetry::counter("hongyan_accepted", "New messages stored"),
                 over_abuse_rule: telemetry::counter("hongyan_abuse", "Sends over an abuse rule"),
                 refusals: refusals.clone(),
@@ -80,7 +82,7 @@ impl Intake {
 
     /// Gives each order's outcome, in order. One that is refused already stays so.
     pub async fn accept(&self, orders: Vec<Result<Order, Refusal>>) -> Vec<Outcome> {
-        let mut snapshot = self.store.snapshot();
+        let (mut snapshot, arrived) = (self.store.snapshot(), Instant::now());
         if orders.iter().flatten().any(|it| snapshot.template_for(&it.app, &it.template).is_none())
         {
             // It may have been applied at another gateway a moment ago.
@@ -94,7 +96,7 @@ impl Intake {
             let template = snapshot.template_for(&order.app, &order.template);
             let category = template.map_or(Category::Notification, |(_, it)| it.category);
             let asked = snapshot.asked(order.phone_hash, &order.app, &order.template);
-            groups[category.index()].push(order);
+            groups[category.index()].push((order, arrived));
             Ok((category, asked))
         };
         let places: Vec<Result<_, Refusal>> = orders.into_iter().map(place).collect();
