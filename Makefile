@@ -38,7 +38,8 @@ lint: ## Check format and run the linters
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
 	$(TOOL) buf lint
 	$(TOOL) buf format --diff --exit-code
-	shellcheck --external-sources .ci/run deploy/local/*.sh examples/python/*.sh
+	$(TOOL) buf breaking --against tests/released/api.binpb
+	shellcheck --external-sources .ci/run deploy/local/*.sh examples/python/*.sh tests/released/*.sh
 	$(TOOL) ruff check --no-cache --config tests/interop/ruff.toml $(PYTHON)
 	$(TOOL) ruff format --no-cache --config tests/interop/ruff.toml --check $(PYTHON)
 	$(TOOL) examples/python/generate.sh
@@ -59,9 +60,9 @@ chaos: build ## Send under faults and check the promises (SEED, MESSAGES, FAULTS
 		$(if $(SEED),--seed $(SEED)) $(if $(MESSAGES),--messages $(MESSAGES)) $(if $(FAULTS),--faults $(FAULTS))
 
 bench: RELEASE := 1
-bench: build ## Measure pacing behind a backlog, and loading lists (PARTS)
-	@$(NEED) postgres redis kafka ps
-	$(TOOL) $(BINARIES)/hongyan-bench $(PARTS)
+bench: build ## Measure throughput, delays and memory, beside Kannel (PARTS)
+	@$(NEED) postgres redis kafka ps $(if $(filter kannel all,$(or $(PARTS),all)),kannel)
+	$(TOOL) $(BINARIES)/hongyan-bench --report .run/bench.json $(PARTS)
 
 dist: RELEASE := 1
 dist: build ## Pack the binaries, protos, chart and an example catalog into dist/

@@ -5,6 +5,7 @@
 mod abuse;
 mod access;
 mod audit;
+mod bench;
 mod blocking;
 mod budgets;
 mod campaigns;
@@ -33,6 +34,7 @@ mod pacing;
 mod privacy;
 mod reading;
 mod receipts;
+mod released;
 mod retention;
 mod retries;
 mod rotation;

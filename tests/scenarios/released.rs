@@ -1,0 +1,70 @@
+//! What an earlier release stored must open whole.
+
+use std::fs::read_to_string;
+use std::path::Path;
+
+use hongyan_proto::v1::{ListMessagesRequest, MessageState, WatchEventsRequest};
+use hongyan_tests::{Platform, servers};
+use serde_json::Value;
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
+
+use crate::cli::{fails, json_of, succeeds};
+
+/// However old the dump is, none of it is to be pruned, and its one waiting message is still to go.
+const AS_IF_RECENT: &str = "
+    UPDATE public.retention SET finished_at = now();
+    UPDATE public.pending SET due_at = now() + interval '1 hour';
+    UPDATE public.messages SET expires_at = now() + interval '1 hour'
+    WHERE id IN (SELECT id FROM public.pending)";
+
+#[tokio::test]
+async fn the_first_releases_database_opens_whole() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("released/0.1");
+    let read = |name| read_to_string(folder.join(name)).unwrap();
+    let keys: toml::Table = read("keys.toml").parse().unwrap();
+    let [master_key, api_key] = ["master", "app"].map(|name| keys[name].as_str().unwrap());
+    let url = servers::fresh_database().await;
+    let restore = sqlx::raw_sql(AssertSqlSafe(read("database.sql") + AS_IF_RECENT));
+    restore.execute(&mut PgConnection::connect(&url).await.unwrap()).await.unwrap();
+
+    let builder = Platform::single().setting("database_url", &url);
+    let mut sms = builder.setting("master_key", master_key).start().await;
+    sms.variables.insert("HONGYAN_API_KEY".into(), api_key.into());
+    let answers = read("answers.json");
+    let answers = serde_json::Deserializer::from_str(&answers).into_iter::<Value>();
+    let answers = Vec::from_iter(answers.map(Result::unwrap));
+    assert_eq!(answers.len(), 24);
+    for [command, then] in answers.as_chunks().0 {
+        let arguments = Vec::from_iter(command.as_str().unwrap().split(' ').chain(["--json"]));
+        let now = json_of(sms.cli(&arguments).await);
+        assert!(still_says(&now, then), "{command} said {then:#}\nand now says {now:#}");
+    }
+
+    let request = WatchEventsRequest { start_time: Some(Default::default()), ..Default::default() };
+    let mut events = sms.api.events().watch_events(request).await.unwrap().into_inner();
+    events.message().await.unwrap();
+    assert_eq!(events.message().await.unwrap().unwrap().events.len(), 6);
+    let blocked = ["send", "13800000003", "order_shipped", "order_id=A3"];
+    assert!(fails(sms.cli(&blocked).await).contains("COMPLAINT_BLOCKED"));
+
+    let waiting = ListMessagesRequest { state: MessageState::Queued.into(), ..Default::default() };
+    let waiting = sms.api.list(waiting).await.remove(0);
+    succeeds(sms.cli(&["template", "resume", "login_code"]).await);
+    sms.api.wait_until(&waiting, MessageState::Delivered).await;
+    let ledger = sms.vendors.ledger().await;
+    assert!(matches!(&ledger[..], [only] if only.text.contains("700007")), "{ledger:?}");
+}
+
+/// A later release may add fields, and reword what is meant for people.
+fn still_says(now: &Value, then: &Value) -> bool {
+    const PROSE: [&str; 4] = ["description", "detail", "explanation", "next_step"];
+    match (now, then) {
+        (Value::Object(_), Value::Object(fields)) => {
+            fields.iter().all(|(name, it)| PROSE.contains(&&**name) || still_says(&now[name], it))
+        }
+        (Value::Array(now), Value::Array(then)) => {
+            now.len() == then.len() && now.iter().zip(then).all(|(now, then)| still_says(now, then))
+        }
+        _ => now == then,
+    }
+}
