@@ -8,7 +8,7 @@ use hongyan_core::lifecycle::{Answer, Attempt, Outcome};
 use hongyan_core::routing::quality::Tally;
 use hongyan_core::{AttemptId, Category, MessageId, Moment};
 use hongyan_runtime::telemetry::{self, Counter, Histogram, KeyValue, Span, SpanKind, Trace};
-use hongyan_runtime::{Batcher, Process};
+use hongyan_runtime::{Batcher, Gathering, Process};
 use hongyan_store::{Message, Store};
 use hongyan_vendors::Submission;
 
@@ -16,6 +16,8 @@ use crate::Worker;
 use crate::claim::Claim;
 
 const RETRY_WRITE_EVERY: Duration = Duration::from_millis(200);
+/// The calls of one claim end at about the same time, and their answers can share a write.
+const LINGER: Duration = Duration::from_millis(10);
 
 /// A category's calls at once, over all accounts.
 pub(crate) const MOST_CALLS: usize = 1 << 16;
@@ -38,12 +40,12 @@ struct Record {
 impl Caller {
     pub fn start(process: &mut Process, worker: Arc<Worker>, category: Category) -> Self {
         // There is room for every call, so a record is never turned away.
-        let slots = MOST_CALLS * 2;
+        let gathering = Gathering { linger: LINGER, ..Gathering::promptly(MOST_CALLS * 2) };
         let recorder = worker.clone();
         let write = move |records| record(recorder.clone(), category, records);
         Self {
             worker,
-            records: Batcher::start(process, slots, slots, write),
+            records: Batcher::start(process, gathering, write),
             attempts: telemetry::counter(
                 "hongyan_attempts",
                 "Vendor calls, by channel and outcome",

@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures::future::join_all;
 use hongyan_core::PushKind;
 use hongyan_core::catalog::Account;
-use hongyan_runtime::{Batcher, Health, Process};
+use hongyan_runtime::{Batcher, Gathering, Health, Process};
 use hongyan_store::{Push, Store};
 use hongyan_vendors::protocol;
 use tokio::time::sleep;
@@ -29,8 +29,10 @@ pub(crate) struct Inbox {
 impl Inbox {
     pub fn start(process: &mut Process, store: Store) -> Arc<Self> {
         let writer = store.clone();
-        let writes =
-            Batcher::start(process, WAITING_PUSHES, WAITING_PUSHES, move |pushes: Vec<Push>| {
+        let writes = Batcher::start(
+            process,
+            Gathering::promptly(WAITING_PUSHES),
+            move |pushes: Vec<Push>| {
                 let store = writer.clone();
                 async move {
                     let stored = store.store_pushes(&pushes, Duration::ZERO).await;
@@ -39,7 +41,8 @@ impl Inbox {
                         pushes.len()
                     ]
                 }
-            });
+            },
+        );
         Arc::new(Self { store, writes })
     }
 

@@ -9,10 +9,12 @@ use hongyan_runtime::telemetry::{self, Counter, KeyValue, Span, SpanKind};
 use hongyan_store::{Hash, Message, Push, Reply, Result, Store};
 use hongyan_vendors::{About, Contents, Report, protocol};
 use tokio::sync::mpsc;
-use tokio::time::{MissedTickBehavior, interval};
+use tokio::time::{Instant, MissedTickBehavior, interval, sleep_until};
 use uuid::Uuid;
 
 const SWEEP_EVERY: Duration = Duration::from_millis(500);
+/// Pushes that come within this time share their statements, unless there are enough already.
+const SPACING: Duration = Duration::from_millis(50);
 const PUSHES_AT_ONCE: usize = 64;
 const MESSAGES_AT_ONCE: usize = 500;
 /// How long a receipt waits for the answer that carries its vendor id.
@@ -33,8 +35,12 @@ pub(crate) async fn keep_applying(store: Store, mut fresh: mpsc::Receiver<Push>)
                 }
             }),
         };
+        let (began, count) = (Instant::now(), taken.as_ref().map_or(0, Vec::len));
         if let Err(error) = async { applier.apply(&taken?).await }.await {
             error.log("apply receipts");
+        }
+        if (1..PUSHES_AT_ONCE).contains(&count) && fresh.len() < PUSHES_AT_ONCE {
+            sleep_until(began + SPACING).await;
         }
     }
 }

@@ -10,7 +10,9 @@ use axum::http::header::{CONTENT_TYPE, HeaderName};
 use axum::http::request::Parts;
 use axum::routing::get;
 use hongyan_core::PushKind;
-use hongyan_runtime::{Batcher, Callers, Dependency, Health, Listener, Process, Secrets};
+use hongyan_runtime::{
+    Batcher, Callers, Dependency, Gathering, Health, Listener, Process, Secrets,
+};
 use hongyan_store::{Push, Store};
 use hongyan_vendors::{Admitted, Hook, Login, Refused, protocol};
 use secrecy::ExposeSecret;
@@ -40,7 +42,7 @@ pub(crate) async fn start(
     fresh: mpsc::Sender<Push>,
 ) -> anyhow::Result<()> {
     let writer = store.clone();
-    let inbox = Batcher::start(process, WAITING_PUSHES, WAITING_PUSHES, move |pushes| {
+    let inbox = Batcher::start(process, Gathering::promptly(WAITING_PUSHES), move |pushes| {
         commit(writer.clone(), fresh.clone(), pushes)
     });
     let webhooks =

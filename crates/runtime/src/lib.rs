@@ -10,7 +10,7 @@ mod settings;
 pub mod telemetry;
 mod tls;
 
-pub use batcher::{Batcher, Rejected};
+pub use batcher::{Batcher, Gathering, Rejected};
 pub use handoff::{Announcer, Feed, Notice, Pointer};
 pub use health::{Dependency, Health};
 pub use listener::{Listener, Peer, listen};

@@ -5,7 +5,7 @@ mod desk;
 mod order;
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use desk::Desk;
 use futures::future::join_all;
@@ -16,7 +16,7 @@ use hongyan_core::{Category, PhoneNumber, Refusal, RefusalKind};
 use hongyan_limiter::Limiter;
 use hongyan_proto::v1;
 use hongyan_runtime::telemetry::{self, Counter, KeyValue};
-use hongyan_runtime::{Announcer, Batcher, Process};
+use hongyan_runtime::{Announcer, Batcher, Gathering, Process};
 use hongyan_store::{Asked, RefusalLog, Store};
 pub(crate) use order::{Order, parse_number, scheduled_for};
 
@@ -24,6 +24,7 @@ use crate::cost::BudgetWatch;
 use crate::server::{overloaded, share_of_calls};
 
 const WAITING_ITEMS: usize = 20_000;
+const LINGER: Duration = Duration::from_millis(3);
 
 type Outcome = Result<v1::Message, Refusal>;
 
@@ -57,9 +58,8 @@ impl Intake {
                 over_abuse_rule: telemetry::counter("hongyan_abuse", "Sends over an abuse rule"),
                 refusals: refusals.clone(),
             });
-            Batcher::start(process, callers, WAITING_ITEMS, move |orders| {
-                desk.clone().accept(orders)
-            })
+            let gathering = Gathering { callers, items: WAITING_ITEMS, linger: LINGER };
+            Batcher::start(process, gathering, move |orders| desk.clone().accept(orders))
         });
         let refused = telemetry::counter("hongyan_refused", "Sends refused, by reason");
         Self { store: store.clone(), queues, refused, refusals }

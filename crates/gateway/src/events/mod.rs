@@ -20,7 +20,7 @@ use tokio::sync::watch;
 
 use crate::view;
 
-const LOOK_WHEN_BUSY: Duration = Duration::from_millis(25);
+const LOOK_WHEN_BUSY: Duration = Duration::from_millis(50);
 const LOOK_WHEN_IDLE: Duration = Duration::from_millis(200);
 
 pub(crate) fn start(process: &mut Process, store: &Store) -> Streams {
