@@ -24,6 +24,7 @@ const LARGEST_CLAIM: usize = 500;
 /// A slower call gives its slot back, so that a slow vendor delays no other. It still counts
 /// against its account, whose further messages are parked.
 const LONGEST_IN_SLOT: Duration = Duration::from_millis(500);
+const LONGEST_BREAK: Duration = Duration::from_millis(100);
 
 /// A statement costs as much as some twenty messages in it. Claims that are this far apart fill up,
 /// and so do the writes of answers, receipts and events that follow from them.
@@ -48,6 +49,8 @@ struct Sender {
     /// The next claim waits until then, or under a backlog until so many slots are free.
     rest: (Instant, Option<u32>),
     enough_slots: u32,
+    /// Until then only the gates are served.
+    break_until: Instant,
 }
 
 /// Where messages come from. Those that have any take turns.
@@ -72,6 +75,8 @@ struct Round {
     admitted: usize,
     /// Another write came first.
     lost: usize,
+    /// Parked, or held back until later.
+    set_aside: usize,
     /// They are still at the gate that they came from.
     stayed: usize,
 }
@@ -91,6 +96,7 @@ pub(crate) fn start(process: &mut Process, worker: Arc<Worker>, category: Catego
         budgets: Reading::default(),
         sweep_is_due: true,
         rest: (Instant::now(), None),
+        break_until: Instant::now(),
         enough_slots: (u32::from(process.settings.concurrency.get()) / 2).min(LARGEST_CLAIM as u32),
         feed,
         worker,
@@ -142,10 +148,12 @@ impl Sender {
         let (room, mut notices) = (self.room(), Vec::new());
         loop {
             self.catch_up();
+            let is_on_break = Instant::now() < self.break_until;
             for _ in 0..turns.len() {
                 turns.rotate_left(1);
                 let work = match turns[0] {
                     Source::Gate => self.gates.pick(&self.worker).map(|(a, b)| Work::Gate(a, b)),
+                    Source::Sweep | Source::Feed if is_on_break => None,
                     Source::Sweep => std::mem::take(&mut self.sweep_is_due).then_some(Work::Sweep),
                     Source::Feed if self.feed.is_empty() => None,
                     Source::Feed => {
@@ -159,7 +167,10 @@ impl Sender {
             }
             let look = self.gates.next_look();
             tokio::select! {
-                1.. = self.feed.recv_many(&mut notices, room) => return Work::Notices(notices),
+                1.. = self.feed.recv_many(&mut notices, room), if !is_on_break => {
+                    return Work::Notices(notices);
+                }
+                () = sleep_until(self.break_until), if is_on_break => {}
                 () = self.worker.wake[self.category.index()].notified() => self.sweep_is_due = true,
                 Ok(()) = self.lanes.changed() => self.lanes.mark_changed(),
                 () = sleep_until(look.unwrap_or_else(Instant::now)), if look.is_some() => {}
@@ -169,6 +180,14 @@ impl Sender {
 
     fn rest_after(&mut self, began: Instant, more_waits: bool) {
         self.rest = (began + spacing(self.category), more_waits.then_some(self.enough_slots));
+    }
+
+    /// Putting promotions aside may take only a third of the sender's time. At full speed a million
+    /// of them would keep the database from login codes for minutes.
+    fn break_after(&mut self, began: Instant, round: &Round) {
+        if self.category == Category::Marketing && round.claimed == 0 && round.set_aside > 0 {
+            self.break_until = Instant::now() + (began.elapsed() * 2).min(LONGEST_BREAK);
+        }
     }
 
     /// Takes in the latest list of lanes, and any call to sweep.
@@ -208,7 +227,9 @@ impl Sender {
         if !due.is_empty() {
             self.rest_after(began, full);
         }
-        self.sweep_is_due = self.claim(due, None, "sweep", &HashMap::new()).await?.lost > 0 || full;
+        let round = self.claim(due, None, "sweep", &HashMap::new()).await?;
+        self.sweep_is_due = round.lost > 0 || full;
+        self.break_after(began, &round);
         Ok(())
     }
 
@@ -228,13 +249,16 @@ impl Sender {
                 }
             }
         }
+        let began = Instant::now();
         if !ids.is_empty() {
-            self.rest_after(Instant::now(), !self.feed.is_empty());
+            self.rest_after(began, !self.feed.is_empty());
         }
         let mut messages = self.store.load(&ids).await?;
         // A record speaks only for a message that nobody has touched. The sweep has the rest.
         messages.retain(|message| message.revision == 1);
-        self.claim(messages, None, "kafka", &published).await.map(drop)
+        let round = self.claim(messages, None, "kafka", &published).await?;
+        self.break_after(began, &round);
+        Ok(())
     }
 
     async fn claim(
@@ -260,6 +284,7 @@ impl Sender {
                 (Some(claim), Some(true) | None) => claim,
                 (None, Some(true)) => {
                     if let Some(lane) = message.lane() {
+                        round.set_aside += 1;
                         round.stayed += usize::from(Some(lane) == from_gate);
                         self.gates.note(lane);
                     }

@@ -164,7 +164,8 @@ impl Pacer {
     }
 
     /// Every call to a vendor that hangs ends in doubt, so it is trusted with only twice as many
-    /// as it has lately been answering. Codes are exempt: their doubts are sent again at once.
+    /// as it has lately been answering: a few while it is silent, and none just after many doubts.
+    /// Codes are exempt, since their doubts are sent again at once.
     fn trusted(&self, index: usize, now: Moment) -> u32 {
         let is_silent = self.silent_since.is_some_and(|it| now.since(it) >= LONGEST_SILENCE);
         // A few calls that hang among many must not use up the places of the rest.
