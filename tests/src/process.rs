@@ -163,9 +163,9 @@ impl Process {
         peak_memory(self.pid()?.as_raw().unsigned_abs())
     }
 
-    /// The memory that it holds now, in MB.
-    pub fn memory(&self) -> Option<i64> {
-        megabytes(self.pid()?.as_raw().unsigned_abs(), "VmRSS:")
+    /// Its heap and stacks now, in MB. Pages of its code come and go, and could hide a leak.
+    pub fn own_memory(&self) -> Option<i64> {
+        megabytes(self.pid()?.as_raw().unsigned_abs(), "RssAnon:")
     }
 
     /// The processor time that it has used. Only Linux says, in hundredths of a second.

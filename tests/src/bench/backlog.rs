@@ -36,7 +36,10 @@ pub async fn measure(table: &mut Table) {
     table.show("code_p99_ms_under_backlog", codes, Target::Under(100.0));
     let sent = sms.vendors.ledger().await.iter().filter(|it| it.to.starts_with("+86136")).count();
     table.show("still_waiting", (promotions.len() - sent) as f64, Target::AtLeast(WAITING.into()));
-    let seconds = sent_each_second(sms, started).await.map(f64::from).into_iter();
+    let seconds = sent_each_second(sms, started).await;
+    println!("    sent each second: {seconds:?}");
+    let seconds = seconds.map(f64::from).into_iter();
+    table.show("paced_mean_second", seconds.clone().sum::<f64>() / SECONDS as f64, Target::None);
     let (slowest, fastest) = (seconds.clone().reduce(f64::min), seconds.reduce(f64::max));
     table.show("paced_slowest_second", slowest.unwrap(), Target::AtLeast(190.0));
     table.show("paced_fastest_second", fastest.unwrap(), Target::Under(211.0));

@@ -20,7 +20,7 @@ pub async fn measure(table: &mut Table) {
         let mut minutes = Vec::new();
         for _ in 0..MINUTES {
             sleep(Duration::from_secs(60)).await;
-            minutes.push(Vec::from_iter(rig.services().map(|it| it.memory().unwrap())));
+            minutes.push(Vec::from_iter(rig.services().map(|it| it.own_memory().unwrap())));
         }
         minutes
     };

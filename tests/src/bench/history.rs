@@ -27,6 +27,7 @@ pub async fn measure(table: &mut Table) {
         );
         millis.push(began.elapsed().as_secs_f64() * 1e3);
     }
+    println!("    the first, as each connection plans its statements: {:.0?}", &millis[..20]);
     millis.sort_by(f64::total_cmp);
     table.show("look_up_p50_ms", millis[LOOK_UPS / 2], Target::Under(20.0));
     table.show("look_up_p99_ms", millis[LOOK_UPS * 99 / 100], Target::Under(20.0));

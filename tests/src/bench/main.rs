@@ -59,6 +59,7 @@ async fn main() {
             Part::Lists => lists::measure(table).await,
             Part::All => {}
         }
+        table.end_part();
     }
     table.finish(&report);
 }

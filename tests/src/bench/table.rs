@@ -8,6 +8,7 @@ use crate::rig::Rig;
 #[derive(Default)]
 pub struct Table {
     figures: BTreeMap<&'static str, f64>,
+    peak_memory_in_part: Option<i64>,
     peak_memory: Option<i64>,
 }
 
@@ -37,7 +38,14 @@ impl Table {
 
     pub fn note_memory(&mut self, rig: &Rig) {
         let peaks = rig.services().map(|it| it.peak_memory().unwrap());
-        self.peak_memory = peaks.chain(self.peak_memory).max();
+        self.peak_memory_in_part = peaks.chain(self.peak_memory_in_part).max();
+        self.peak_memory = self.peak_memory.max(self.peak_memory_in_part);
+    }
+
+    pub fn end_part(&mut self) {
+        if let Some(peak) = self.peak_memory_in_part.take() {
+            println!("    a service held up to {peak} MB");
+        }
     }
 
     pub fn finish(&mut self, report: &Path) {
